@@ -1,0 +1,63 @@
+package call
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Outcome is what came of an execution.
+type Outcome string
+
+// The outcomes. Unknown lasts until a person or an executor settles it.
+const (
+	Running   Outcome = "running"
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	Unknown   Outcome = "unknown"
+)
+
+// Format says how to find the value inside a result.
+type Format string
+
+// The formats.
+const (
+	FormatJSON Format = ""    // the JSON is the value
+	FormatMCP  Format = "mcp" // the JSON is the result of an MCP tools/call
+	// FormatMCPError is the JSON-RPC error that an MCP server sent in place of a result.
+	FormatMCPError Format = "mcp-error"
+)
+
+// Result is what an execution returned, as it arrived.
+type Result struct {
+	Format Format          `json:"format,omitempty"`
+	Raw    json.RawMessage `json:"raw"`
+}
+
+// Value returns what rules see of the result. Over MCP that is its
+// structuredContent, else its text read as JSON, else its text.
+func (r Result) Value() (any, error) {
+	if len(r.Raw) == 0 {
+		return nil, nil
+	}
+	v, err := ParseResult(r.Raw)
+	if err != nil || r.Format != FormatMCP {
+		return v, err
+	}
+	fields, _ := v.(map[string]any)
+	if structured := fields["structuredContent"]; structured != nil {
+		return structured, nil
+	}
+	var texts []string
+	content, _ := fields["content"].([]any)
+	for _, item := range content {
+		block, _ := item.(map[string]any)
+		if text, ok := block["text"].(string); ok && block["type"] == "text" {
+			texts = append(texts, text)
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if parsed, err := ParseResult([]byte(text)); err == nil {
+		return parsed, nil
+	}
+	return text, nil
+}

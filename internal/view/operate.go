@@ -1,0 +1,73 @@
+package view
+
+import (
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+)
+
+// Page is part of a list. Next, if set, is the cursor of the rest.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Next  string `json:"next,omitempty"`
+}
+
+// Token is an issued token. Its secret is shown once, when it is issued.
+type Token struct {
+	ID        string    `json:"id"`
+	Token     string    `json:"token,omitempty" doc:"The secret. It is shown only when the token is issued."`
+	Role      call.Role `json:"role"`
+	Name      string    `json:"name"`
+	Principal string    `json:"principal,omitempty"`
+	OwnRuns   bool      `json:"own_runs,omitempty"`
+	IssuedBy  string    `json:"issued_by,omitempty"`
+	Created   time.Time `json:"created"`
+	Expires   time.Time `json:"expires,omitzero"`
+}
+
+// Run is one task of one agent.
+type Run struct {
+	ID        string    `json:"id"`
+	Token     string    `json:"token,omitempty" doc:"The run's token. It is shown only when the run is opened."`
+	Agent     string    `json:"agent"`
+	Task      string    `json:"task,omitempty"`
+	Purpose   string    `json:"purpose,omitempty"`
+	Principal string    `json:"principal,omitempty"`
+	Cwd       string    `json:"cwd,omitempty"`
+	Standing  bool      `json:"standing,omitempty" doc:"It holds the calls of a plain agent token."`
+	Tainted   bool      `json:"tainted"`
+	Created   time.Time `json:"created"`
+	Expires   time.Time `json:"expires,omitzero"`
+}
+
+// Halt is a halt in force. It covers the calls that match all that it names.
+type Halt struct {
+	ID       string    `json:"id"`
+	Agent    string    `json:"agent,omitempty"`
+	Run      string    `json:"run,omitempty"`
+	Action   string    `json:"action,omitempty"`
+	Upstream string    `json:"upstream,omitempty"`
+	Reason   string    `json:"reason"`
+	By       string    `json:"by"`
+	Created  time.Time `json:"created"`
+}
+
+// Limit is a limit's total for one key, in its present window.
+type Limit struct {
+	ID       string    `json:"id"`
+	Key      string    `json:"key"`
+	Run      string    `json:"run,omitempty" doc:"Set where the window is a run."`
+	Used     string    `json:"used"`
+	Max      string    `json:"max"`
+	Currency string    `json:"currency,omitempty"`
+	Resets   time.Time `json:"resets,omitzero" doc:"When the total next falls."`
+}
+
+// Policy is the active policy, and what is wrong with the file if that differs.
+type Policy struct {
+	Version  string    `json:"version"`
+	Digest   string    `json:"digest"`
+	Since    time.Time `json:"since"`
+	Warnings []string  `json:"warnings"`
+	Error    string    `json:"error,omitempty" doc:"Why the file on disk was not loaded. The last good policy stays."`
+}
