@@ -1,0 +1,24 @@
+RACE_FLAG := $(if $(filter 1,$(RACE)),-race)
+
+.PHONY: build test test-long lint generate bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath ./cmd/runtimeos
+
+# RACE=1 adds the race detector, which needs a C compiler.
+test:
+	go test $(RACE_FLAG) ./...
+
+test-long:
+	go test $(RACE_FLAG) -tags long -timeout 60m ./...
+
+lint:
+	go vet ./...
+	golangci-lint run --build-tags long ./...
+	cd test/node && npm run lint
+
+generate:
+	go generate ./...
+
+bench:
+	go run ./bench/decisions
