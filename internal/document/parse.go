@@ -1,0 +1,188 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+)
+
+// MaxSize is the most bytes that a document may hold.
+const MaxSize = 16 << 20
+
+var (
+	tooDeep       = fmt.Sprintf("this is nested more than %d deep; flatten it", call.MaxDepth)
+	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
+	unquotedValue = regexp.MustCompile(`^\s*(?:- +)?[\w.-]+: +(\S.*)$`)
+)
+
+// Parse reads one YAML or JSON document. Its error is Problems, for a file whose
+// structure cannot be read. Lesser mistakes, such as a repeated key, are recorded
+// with those that the getters find, so the caller must end by checking Err.
+// An empty file is a Null node.
+func Parse(name string, data []byte) (*Node, error) {
+	if len(data) > MaxSize {
+		return nil, Problems{{Pos: Position{File: name}, Message: fmt.Sprintf("the file is larger than %d MiB; split it", MaxSize>>20)}}
+	}
+	text, err := Text(data)
+	if err != nil {
+		return nil, Problems{{Pos: Position{File: name}, Message: err.Error()}}
+	}
+	b := &builder{file: newFile(name, text), anchors: map[string]*Node{}, budget: aliasBudget}
+	body := b.parse()
+	if b.broken {
+		return nil, b.problems.Sorted()
+	}
+	root := b.node(body, nil, 0)
+	if b.broken {
+		return nil, b.problems.Sorted()
+	}
+	return root, nil
+}
+
+// parse returns the body of the file's one document.
+func (b *builder) parse() (body ast.Node) {
+	defer func() {
+		// The parser is not ours, and a half-saved file must never end the server.
+		if recover() != nil {
+			b.refuse(0, "this is not valid YAML; check its brackets, quotes and indentation")
+		}
+	}()
+	if at := conflictMark.FindStringIndex(b.text); at != nil {
+		b.refuse(at[0], "this is the mark of a merge conflict; resolve it")
+		return nil
+	}
+	tokens := lexer.Tokenize(b.text)
+	b.offsets = b.locate(tokens)
+	if b.checkTokens(tokens); b.broken {
+		return nil
+	}
+	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		b.explain(err)
+		return nil
+	}
+	for _, doc := range parsed.Docs {
+		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
+			body = doc.Body
+		}
+	}
+	return body
+}
+
+// checkTokens refuses what the parser would misread, explain badly or be slow on.
+func (b *builder) checkTokens(tokens token.Tokens) {
+	var flow, dashes, directive int
+	var content, ended bool
+	for i, tk := range tokens {
+		at := b.offsets[tk]
+		switch tk.Type {
+		case token.CommentType:
+			continue
+		case token.DirectiveType:
+			directive = b.line(at)
+		case token.DocumentHeaderType, token.DocumentEndType:
+			ended = content
+			continue
+		}
+		if b.line(at) == directive {
+			continue
+		}
+		if ended {
+			b.refuse(at, `a second document starts here; remove the "---" or "..." above it, or move it to a file of its own`)
+		}
+		if flow == 0 && !inBlockScalar(tokens, i) {
+			b.checkIndent(at)
+		}
+		content = true
+		switch tk.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+		case token.SequenceEndType, token.MappingEndType:
+			flow--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		case token.TagType:
+			if tk.Value != "!!str" {
+				b.refuse(at, "YAML reads a value that starts with ! as a tag; put the whole value in quotes")
+			}
+		case token.StringType:
+			dashes = 0
+		}
+		if i > 0 && b.line(at) != b.line(b.offsets[tokens[i-1]]) {
+			dashes = 0
+		}
+		if flow > call.MaxDepth || dashes > call.MaxDepth {
+			b.refuse(at, tooDeep)
+		}
+		if b.broken {
+			return
+		}
+	}
+}
+
+func inBlockScalar(tokens token.Tokens, i int) bool {
+	if i > 1 && tokens[i-1].Type == token.CommentType {
+		i--
+	}
+	return i > 0 && (tokens[i-1].Type == token.LiteralType || tokens[i-1].Type == token.FoldedType)
+}
+
+func (b *builder) checkIndent(at int) {
+	indent := b.before(at)
+	if strings.TrimLeft(indent, " \t") != "" {
+		return
+	}
+	if tab := strings.IndexByte(indent, '\t'); tab >= 0 {
+		b.refuse(at-len(indent)+tab, "this line is indented with a tab, which YAML does not allow; use spaces")
+	} else if strings.HasPrefix(b.text[at:], "\u00a0") || strings.HasPrefix(b.text[at:], "\u3000") {
+		b.refuse(at, "this line is indented with a no-break or wide space, as text pasted from a page may be; use plain spaces")
+	}
+}
+
+// explain turns the parser's error into a cause and a fix.
+func (b *builder) explain(err error) {
+	at, cause := 0, err.Error()
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		at, cause = b.offset(syntax.GetToken()), syntax.GetMessage()
+	}
+	has := func(words string) bool { return strings.Contains(cause, words) }
+	line := b.before(at) + b.text[at:b.lineEnd(at)]
+	value := ""
+	if m := unquotedValue.FindStringSubmatch(line); m != nil {
+		value = m[1]
+	}
+	switch {
+	case has("\t"), has("tab character"):
+		cause = "this line is indented with a tab, which YAML does not allow; use spaces"
+	case has("quoted text"), has("unexpected document separator"):
+		cause = "this quote is never closed; add the closing quote"
+	case has("escape"):
+		cause = `inside double quotes a backslash starts an escape; write \\, or use single quotes`
+	case has("alias"):
+		cause = starMessage
+	case strings.HasPrefix(value, "{{"):
+		cause = bracesMessage
+	case has("']'"):
+		cause = `a list in [ ] is not closed, or lacks a comma; add the "]" or the ",", and put items that hold [ ] { } or : in quotes`
+	case has("'}'"), has("flow map"):
+		cause = `a map in { } is not closed, or lacks a comma; add the "}" or the ",", and put values that hold [ ] { } or : in quotes`
+	case has("reserved character"):
+		cause = "YAML does not let a value start with @ or `; put the whole value in quotes"
+	case has("mapping value is not allowed") && strings.Contains(value+" ", ": "):
+		cause = `YAML reads ": " inside this value as the start of another key; put the whole value in quotes`
+	case strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'"):
+		cause = "a quote ends before the value does, or is never closed; put the whole value in one pair of quotes, of the other kind than those inside it"
+	default:
+		cause = fmt.Sprintf(`this is not valid YAML (%s); check the indentation here and on the next line, and that each key has ": " after it`, call.Shorten(cause, 80))
+	}
+	b.refuse(at, cause)
+}
