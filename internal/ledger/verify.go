@@ -1,0 +1,235 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
+)
+
+// VerifyOptions hold an export to what the auditor kept elsewhere.
+type VerifyOptions struct {
+	// Key, if set, is the verifier key that must have signed the export.
+	Key string
+	// Checkpoint, if not nil, is a signed checkpoint that the export must extend.
+	Checkpoint []byte
+	// Progress, if set, is called now and then with the number of records checked.
+	Progress func(records int64)
+}
+
+const (
+	maxHeader     = 1 << 20
+	progressEvery = 4096
+)
+
+// verifier holds all that is remembered from one line to the next.
+type verifier struct {
+	lines    *lines
+	splitter splitter
+	keys     PublicKeys
+	key      note.Verifier
+	tree     Tree
+	chain    Hash
+	keptRoot Hash // the tree's root when it was the size of the kept checkpoint
+	report   Report
+}
+
+// Verify checks an export in one pass, holding one line at a time. A failed
+// check is a *Failure. Any other error is about the options, or about a file
+// that cannot be read as an export at all.
+func Verify(r io.Reader, o VerifyOptions) (Report, error) {
+	if err := o.normalise(); err != nil {
+		return Report{}, err
+	}
+	lines, err := newLines(r, 256<<10)
+	if err != nil {
+		return Report{}, fmt.Errorf("reading the export: %w", err)
+	}
+	v := &verifier{lines: lines, report: Report{Kinds: map[Kind]int64{}, Verdicts: map[string]int64{}}}
+	if err := v.header(); err != nil {
+		return Report{}, err
+	}
+	if err := v.anchor(o); err != nil {
+		return Report{}, err
+	}
+	signed, err := v.records(o.Progress)
+	if err != nil {
+		return Report{}, err
+	}
+	if err := v.checkpoint(signed); err != nil {
+		return Report{}, err
+	}
+	if err := v.extendsKept(); err != nil {
+		return Report{}, err
+	}
+	return v.report, nil
+}
+
+// normalise refuses a key or a checkpoint that is given but unusable, so that
+// an empty file is never taken for no anchor.
+func (o *VerifyOptions) normalise() error {
+	if o.Key != "" {
+		o.Key = plainText([]byte(o.Key))
+		if err := CheckKey(o.Key); err != nil {
+			return fmt.Errorf("the key: %w", err)
+		}
+	}
+	if o.Checkpoint != nil {
+		o.Checkpoint = restoreNote(o.Checkpoint)
+		var wellFormed *note.UnverifiedNoteError
+		if _, err := note.Open(o.Checkpoint, nil); !errors.As(err, &wellFormed) {
+			return fmt.Errorf("the kept checkpoint: %w", errNotCheckpoint)
+		}
+	}
+	return nil
+}
+
+// fail blames the current line, but no one record.
+func (v *verifier) fail(format string, args ...any) error {
+	return &Failure{Line: v.lines.number, Index: -1, Reason: fmt.Sprintf(format, args...)}
+}
+
+// missing blames the record that should have come next.
+func (v *verifier) missing(format string, args ...any) error {
+	return &Failure{Line: v.lines.number, Index: v.tree.Size(), Reason: fmt.Sprintf(format, args...)}
+}
+
+func (v *verifier) header() error {
+	line, err := v.lines.next(maxHeader)
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("the file is empty; `runtimeos ledger export --out FILE` writes an export")
+	case errors.Is(err, errLongLine):
+		return errNotExport
+	case err != nil:
+		return fmt.Errorf("reading the export: %w", err)
+	}
+	var named struct {
+		Format  string `json:"format"`
+		Version int    `json:"version"`
+	}
+	if err := json.Unmarshal(line, &named); err != nil || named.Format != formatName {
+		return v.noHeader(line)
+	}
+	if named.Version > Format {
+		return fmt.Errorf("the export has format version %d, and this build reads up to %d; upgrade runtimeos", named.Version, Format)
+	}
+	var h header
+	if err := json.Unmarshal(line, &h, json.RejectUnknownMembers(true)); err != nil || h.Version < 1 {
+		return v.fail(`the header must have a "format", a "version", "keys" and nothing else`)
+	}
+	if v.key, err = newVerifier(h.Keys.Ledger); err != nil {
+		return v.fail("the header's ledger key is damaged")
+	}
+	v.keys, v.report.Key, v.report.Origin = h.Keys, h.Keys.Ledger, v.key.Name()
+	return nil
+}
+
+var errNotExport = errors.New("this is not a ledger export: its first line does not name the format " + formatName +
+	"; `runtimeos ledger export --out FILE` writes one")
+
+// noHeader tells an export that has lost its header from some other file.
+func (v *verifier) noHeader(first []byte) error {
+	damaged := v.fail("the header is missing or damaged")
+	switch {
+	case bytes.HasPrefix(first, []byte("\x1f\x8b")), bytes.HasPrefix(first, []byte("PK\x03\x04")):
+		return errors.New("the file is compressed; unpack it first")
+	case bytes.Equal(first, []byte("{")):
+		return fmt.Errorf("%w, with one JSON object a line, which must not be reformatted", errNotExport)
+	case bytes.Contains(first, []byte(`"`+formatName+`"`)), bytes.Contains(first, []byte(`"leaf":`)):
+		return damaged
+	}
+	if second, err := v.lines.next(maxHeader); err == nil && bytes.Contains(second, []byte(`"leaf":`)) {
+		return damaged
+	}
+	return errNotExport
+}
+
+// anchor holds the header's key to the caller's key and kept checkpoint.
+func (v *verifier) anchor(o VerifyOptions) error {
+	if o.Key != "" && o.Key != v.keys.Ledger {
+		return v.fail("the export has the key %s, not the key given: it is another ledger's, or it was signed again", v.keys.Ledger)
+	}
+	v.report.KeyChecked = o.Key != ""
+	if o.Checkpoint != nil {
+		kept, err := openCheckpoint(o.Checkpoint, v.key)
+		if err != nil {
+			return &Failure{Index: -1, Reason: fmt.Sprintf("the kept checkpoint does not fit this export's key: %v", err)}
+		}
+		v.report.Extends, v.keptRoot = &kept, v.tree.Root()
+	}
+	return nil
+}
+
+// records checks every record, and returns the checkpoint that follows them.
+func (v *verifier) records(progress func(int64)) ([]byte, error) {
+	for {
+		line, err := v.lines.next(maxLine)
+		if errors.Is(err, io.EOF) {
+			return nil, v.fail("the export ends after %d records with no signed checkpoint: it was cut short", v.tree.Size())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the export: %w", err)
+		}
+		if bytes.HasPrefix(bytes.TrimLeft(line, "{ "), []byte(`"checkpoint"`)) {
+			signed, err := v.splitter.checkpoint(line)
+			if err != nil {
+				return nil, v.fail("the checkpoint's line is damaged: %v", err)
+			}
+			return signed, nil
+		}
+		if err := v.record(line); err != nil {
+			return nil, err
+		}
+		size := v.tree.Size()
+		if kept := v.report.Extends; kept != nil && kept.Size == size {
+			v.keptRoot = v.tree.Root()
+		}
+		if progress != nil && size%progressEvery == 0 {
+			progress(size)
+		}
+	}
+}
+
+func (v *verifier) checkpoint(signed []byte) error {
+	c, err := openCheckpoint(signed, v.key)
+	size := v.tree.Size()
+	switch {
+	case err != nil:
+		return v.fail("the export's checkpoint is not valid: %v", err)
+	case c.Size > size:
+		return v.missing("it is missing: the checkpoint covers %d records, and only %d come before it", c.Size, size)
+	case c.Size < size:
+		return &Failure{Index: c.Size, Reason: fmt.Sprintf("it is not signed: the checkpoint covers %d records, and the export has %d", c.Size, size)}
+	case size == 0:
+		return v.missing("it is missing: every ledger starts with a record of its keys")
+	case c.Root != v.tree.Root():
+		return v.fail("the records have the root %s, but the signed checkpoint has %s: records were rewritten", v.tree.Root(), c.Root)
+	}
+	v.report.Size, v.report.Root = c.Size, c.Root
+
+	switch _, err := v.lines.next(maxLine); {
+	case err == nil:
+		return v.fail("more follows the checkpoint, which must be the last line")
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("reading the export: %w", err)
+	}
+	return nil
+}
+
+func (v *verifier) extendsKept() error {
+	switch kept, size := v.report.Extends, v.tree.Size(); {
+	case kept == nil:
+		return nil
+	case kept.Size > size:
+		return &Failure{Index: size, Reason: fmt.Sprintf(
+			"it is missing: the kept checkpoint covers %d records, and the export has %d; the export was cut, or is older than the checkpoint", kept.Size, size)}
+	case kept.Root != v.keptRoot:
+		return &Failure{Index: -1, Reason: fmt.Sprintf(
+			"the first %d records have the root %s, but the kept checkpoint has %s: the ledger's history was rewritten", kept.Size, v.keptRoot, kept.Root)}
+	}
+	return nil
+}

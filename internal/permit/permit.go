@@ -1,0 +1,150 @@
+// Package permit signs and verifies permits, which are EdDSA JWTs. A signature
+// shows where a permit came from; only redeeming it enforces anything.
+package permit
+
+import (
+	"crypto"
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+)
+
+// Type is the typ header of a permit, which keeps any other JWT from passing for one.
+const Type = "permit+jwt"
+
+// ErrInvalid is wrapped by every error from Verify.
+var ErrInvalid = errors.New("not a permit of this Runtime")
+
+// Claims are what a permit says.
+type Claims struct {
+	Decision   string // jti
+	Agent      string // sub
+	Action     string
+	Target     string
+	Scope      string
+	ArgsSHA256 string
+	Issuer     string // iss
+	// Issued is kept to the second, and Expires exactly. Verify returns both in UTC.
+	Issued, Expires time.Time
+	MaxExecution    int
+	LedgerIndex     int64
+}
+
+// payload is Claims as they are signed.
+type payload struct {
+	Issuer       string    `json:"iss,omitempty"`
+	Agent        string    `json:"sub"`
+	Decision     string    `json:"jti"`
+	IssuedAt     int64     `json:"iat"`
+	Expiry       int64     `json:"exp"`
+	Action       string    `json:"action"`
+	Target       string    `json:"target"`
+	Scope        string    `json:"scope"`
+	Expires      time.Time `json:"expires"`
+	MaxExecution int       `json:"max_execution"`
+	ArgsSHA256   string    `json:"args_sha256"`
+	LedgerIndex  int64     `json:"ledger_index"`
+}
+
+// Signer signs and verifies with one key. It is safe for concurrent use.
+type Signer struct {
+	signer jose.Signer
+	public ed25519.PublicKey
+	jwk    string
+	// header is the encoded header that starts every permit, with its dot.
+	header string
+}
+
+// NewSigner returns a Signer whose kid is the key's RFC 7638 thumbprint.
+func NewSigner(key ed25519.PrivateKey) (*Signer, error) {
+	if len(key) != ed25519.PrivateKeySize {
+		return nil, errors.New("it is not an Ed25519 private key")
+	}
+	s := &Signer{public: key.Public().(ed25519.PublicKey)}
+	jwk := jose.JSONWebKey{Key: s.public, Algorithm: string(jose.EdDSA), Use: "sig"}
+	thumbprint, err := jwk.Thumbprint(crypto.SHA256)
+	if err != nil {
+		return nil, fmt.Errorf("naming the permit key: %w", err)
+	}
+	jwk.KeyID = base64.RawURLEncoding.EncodeToString(thumbprint)
+	encoded, err := jwk.MarshalJSON()
+	if err != nil {
+		return nil, fmt.Errorf("encoding the permit key: %w", err)
+	}
+	s.jwk = string(encoded)
+
+	options := new(jose.SignerOptions).WithType(Type).WithHeader("kid", jwk.KeyID)
+	if s.signer, err = jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, options); err != nil {
+		return nil, fmt.Errorf("preparing the permit key: %w", err)
+	}
+	sample, err := s.Sign(Claims{})
+	if err != nil {
+		return nil, err
+	}
+	s.header = sample[:strings.IndexByte(sample, '.')+1]
+	return s, nil
+}
+
+// Sign returns the permit for c. The same claims give the same permit, so a
+// permit need never be stored.
+func (s *Signer) Sign(c Claims) (string, error) {
+	data, err := call.Marshal(payload{
+		Issuer: c.Issuer, Agent: c.Agent, Decision: c.Decision,
+		IssuedAt: c.Issued.Unix(), Expiry: c.Expires.Unix(), Expires: c.Expires.UTC(),
+		Action: c.Action, Target: c.Target, Scope: c.Scope,
+		MaxExecution: c.MaxExecution, ArgsSHA256: c.ArgsSHA256, LedgerIndex: c.LedgerIndex,
+	})
+	if err != nil {
+		return "", fmt.Errorf("encoding a permit: %w", err)
+	}
+	signed, err := s.signer.Sign(data)
+	if err != nil {
+		return "", fmt.Errorf("signing a permit: %w", err)
+	}
+	return signed.CompactSerialize()
+}
+
+// Verify returns the claims of a permit that s signed. It does not check
+// expiry, which is judged at redemption by the ledger's clock.
+func (s *Signer) Verify(token string) (Claims, error) {
+	// The header is fixed, so no other algorithm, type or key is ever parsed.
+	if !strings.HasPrefix(token, s.header) {
+		return Claims{}, fmt.Errorf("%w: it is not an EdDSA JWT of type %s under this Runtime's key", ErrInvalid, Type)
+	}
+	parsed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.EdDSA})
+	if err != nil {
+		return Claims{}, fmt.Errorf("%w: it is cut short or damaged", ErrInvalid)
+	}
+	data, err := parsed.Verify(s.public)
+	if err != nil {
+		return Claims{}, fmt.Errorf("%w: its signature does not match", ErrInvalid)
+	}
+	// Base64 has spare bits and skips line breaks, but a permit has one spelling.
+	if canonical, err := parsed.CompactSerialize(); err != nil || canonical != token {
+		return Claims{}, fmt.Errorf("%w: it was altered; send it exactly as it was issued", ErrInvalid)
+	}
+	var p payload
+	if err := json.Unmarshal(data, &p); err != nil {
+		return Claims{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return Claims{
+		Issuer: p.Issuer, Agent: p.Agent, Decision: p.Decision,
+		Issued: time.Unix(p.IssuedAt, 0).UTC(), Expires: p.Expires,
+		Action: p.Action, Target: p.Target, Scope: p.Scope,
+		MaxExecution: p.MaxExecution, ArgsSHA256: p.ArgsSHA256, LedgerIndex: p.LedgerIndex,
+	}, nil
+}
+
+// JWK returns the public key.
+func (s *Signer) JWK() json.RawMessage { return json.RawMessage(s.jwk) }
+
+// JWKS returns the key set that is served at /.well-known/jwks.json.
+func (s *Signer) JWKS() json.RawMessage { return json.RawMessage(`{"keys":[` + s.jwk + `]}`) }
