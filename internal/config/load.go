@@ -1,0 +1,196 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/document"
+)
+
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams"}
+
+// absentSections are refused by name. Ignoring one would leave its author
+// believing in a protection that is not there.
+var absentSections = map[string]string{
+	"caps":       `this version has no "caps"; remove the section, and use the policy's limits`,
+	"tls":        `this version has no "tls"; remove the section, and serve HTTPS from a proxy in front`,
+	"oidc":       `this version has no "oidc"; remove the section, and give people tokens`,
+	"notify":     `this version has no "notify"; remove the section`,
+	"witnesses":  `this version has no "witnesses"; remove the section, and keep checkpoints elsewhere yourself`,
+	"retention":  `this version has no "retention"; remove the section`,
+	"edge":       `this version has no "edge"; remove the section`,
+	"mcpServers": `MCP servers go under "upstreams"; rename this key`,
+}
+
+// Load reads a configuration file. All of a bad file's mistakes come back at
+// once, as document.Problems. A missing file's error wraps fs.ErrNotExist.
+func Load(path string) (*Config, error) { return load(path, true) }
+
+// Locate is Load for commands that only need to find the Runtime and its files.
+// It leaves out the upstreams, whose credentials such a command does not have.
+func Locate(path string) (*Config, error) { return load(path, false) }
+
+// folder is where the file is, and so where its relative paths start.
+type folder string
+
+func load(path string, withUpstreams bool) (*Config, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := document.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Listen: DefaultListen, Hold: DefaultHold}
+	if c.Path, err = filepath.Abs(path); err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	dir := folder(filepath.Dir(c.Path))
+
+	checkKeys(root, fileKeys, absentSections)
+	readAddress(c, root)
+	dir.paths(c, root)
+	if hold := root.Get("hold"); hold != nil {
+		c.Hold = duration(hold)
+	}
+	if withUpstreams {
+		for _, e := range root.Get("upstreams").Entries() {
+			c.Upstreams = append(c.Upstreams, dir.upstream(e))
+		}
+	}
+	if problems := root.Problems(); len(problems) > 0 {
+		return nil, mask(problems, root)
+	}
+	return c, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; name the configuration with --config, or write one with `runtimeos init`", path, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	data, err := io.ReadAll(io.LimitReader(f, document.MaxSize+1))
+	if err = errors.Join(err, f.Close()); err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	return data, nil
+}
+
+// checkKeys requires known keys, and has its own message for each absent one.
+func checkKeys(n *document.Node, known []string, absent map[string]string) {
+	known = slices.Clone(known)
+	for _, e := range n.Entries() {
+		if message, ok := absent[e.Name]; ok {
+			e.Key.Errorf("%s", message)
+			known = append(known, e.Name)
+		}
+	}
+	n.Keys(known...)
+}
+
+func readAddress(c *Config, root *document.Node) {
+	listen := root.Get("listen")
+	if text, ok := filled(listen, nil); ok {
+		c.Listen = text
+	}
+	host, portText, err := net.SplitHostPort(c.Listen)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil || strings.ContainsAny(host, "/@ ") {
+		listen.Errorf(`"listen" must be a host and a port up to 65535, such as %s, or 0.0.0.0:7400 for every interface`, DefaultListen)
+	}
+	if port != 0 {
+		c.URL = c.LocalURL()
+	}
+
+	n := root.Get("url")
+	if text, ok := filled(n, nil); ok {
+		if u := httpURL(n, text); u != nil && (u.User != nil || strings.ContainsAny(text, "?#")) {
+			n.Errorf(`"url" is where links to the Runtime start; remove its user, query or fragment`)
+		}
+		c.URL = strings.TrimRight(text, "/")
+	}
+}
+
+// httpURL parses text, and never quotes it, since it may hold a credential.
+func httpURL(n *document.Node, text string) *url.URL {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		n.Errorf(`"url" must be a whole address that starts with http:// or https://`)
+		return nil
+	}
+	return u
+}
+
+func (f folder) paths(c *Config, root *document.Node) {
+	store, keys := root.Get("store"), root.Get("keys")
+	c.Store = f.path(store, DefaultStore)
+	c.Keys = f.path(keys, DefaultKeys)
+	c.Policy = f.path(root.Get("policy"), DefaultPolicy)
+	if store.Failed() || keys.Failed() || !within(c.Keys, c.Store) {
+		return
+	}
+	if keys == nil {
+		keys = store
+	}
+	keys.Errorf("the keys folder, %s, is inside the store, so restoring the store would roll back the last checkpoint unnoticed; make them separate folders", c.Keys)
+}
+
+// path reads an optional path, and makes it absolute.
+func (f folder) path(n *document.Node, fallback string) string {
+	text, ok := filled(n, nil)
+	if !ok {
+		return f.absolute(n, fallback)
+	}
+	if scheme, _, isURL := strings.Cut(text, "://"); isURL {
+		if key := n.Key().Text(); key == "store" && strings.HasPrefix(strings.ToLower(scheme), "postgres") {
+			n.Errorf(`this version has no PostgreSQL store; give "store" a folder`)
+		} else {
+			n.Errorf("%q must be a path on this machine, not a URL", key)
+		}
+	}
+	return f.absolute(n, text)
+}
+
+func (f folder) absolute(n *document.Node, path string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			n.Errorf("~ has no meaning here (%v); write the whole path", err)
+		}
+		path = home + path[1:]
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(string(f), path)
+}
+
+// within reports whether path is dir or lies inside it, once links are followed.
+func within(path, dir string) bool {
+	relative, err := filepath.Rel(followLinks(dir), followLinks(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// followLinks resolves as much of path as exists.
+func followLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(followLinks(parent), filepath.Base(path))
+	}
+	return path
+}

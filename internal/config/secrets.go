@@ -1,0 +1,120 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/runtime-os/runtimeos/internal/document"
+)
+
+// minSecret is the shortest value that is hidden. Hiding "true" or "1" would
+// mangle ordinary results.
+const minSecret = 6
+
+var (
+	credentialName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|_pwd$|key$|key[_-]|(^|[_-])(auth|authorization|pass|pat|dsn|cookie)($|[_-])`)
+	urlPassword    = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
+	queryParameter = regexp.MustCompile(`[?&]([\w.-]+)=([^&#\s]+)`)
+	schemeAndToken = regexp.MustCompile(`(?i)^(?:bearer|basic|token)\s+(\S+)$`)
+)
+
+// secretsOf adds what is secret by its place to what came from the environment.
+func secretsOf(u Upstream) []string {
+	found := slices.Concat(u.Secrets, urlSecrets(u.URL))
+	for _, arg := range u.Args {
+		found = append(found, urlSecrets(arg)...)
+	}
+	for name, value := range u.Env {
+		found = append(found, envSecrets(name, value)...)
+	}
+	for _, value := range u.Headers {
+		found = append(found, withBareToken(value)...)
+	}
+	return longestFirst(found)
+}
+
+func envSecrets(name, value string) []string {
+	if credentialName.MatchString(name) {
+		return append(urlSecrets(value), withBareToken(value)...)
+	}
+	return urlSecrets(value)
+}
+
+func withBareToken(value string) []string {
+	if m := schemeAndToken.FindStringSubmatch(value); m != nil {
+		return m
+	}
+	return []string{value}
+}
+
+// urlSecrets finds passwords, and parameters named like credentials, in any
+// URL within text. Each comes as it is written and as a server reads it.
+func urlSecrets(text string) []string {
+	var found []string
+	add := func(written string, decode func(string) (string, error)) {
+		decoded, _ := decode(written) // It is empty on an error.
+		found = append(found, written, decoded)
+	}
+	for _, m := range urlPassword.FindAllStringSubmatch(text, -1) {
+		add(m[1], url.PathUnescape)
+	}
+	for _, m := range queryParameter.FindAllStringSubmatch(text, -1) {
+		if credentialName.MatchString(m[1]) {
+			add(m[2], url.QueryUnescape)
+		}
+	}
+	return found
+}
+
+// longestFirst orders secrets so that hiding one never leaves part of another.
+func longestFirst(found []string) []string {
+	var secrets []string
+	for _, s := range found {
+		if s = strings.TrimSpace(s); utf8.RuneCountInString(s) >= minSecret {
+			secrets = append(secrets, s)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+// writtenSecrets finds the credentials written out anywhere under n, whether or
+// not what holds them is valid.
+func writtenSecrets(n *document.Node, secret bool) []string {
+	var found []string
+	switch n.Kind() {
+	case document.Scalar:
+		found = urlSecrets(n.Text())
+		if secret {
+			found = append(found, withBareToken(n.Text())...)
+		}
+	case document.List:
+		for _, item := range n.Items() {
+			found = append(found, writtenSecrets(item, secret)...)
+		}
+	case document.Map:
+		for _, e := range n.Entries() {
+			named := e.Value.Kind() == document.Scalar && credentialName.MatchString(e.Name)
+			found = append(found, writtenSecrets(e.Value, secret || named || e.Name == "headers")...)
+		}
+	}
+	return slices.DeleteFunc(found, func(s string) bool { return strings.Contains(s, "${") })
+}
+
+// mask keeps the credentials written in a file out of the errors about it,
+// which end up in logs. Carets stay in place.
+func mask(problems document.Problems, root *document.Node) document.Problems {
+	var pairs []string
+	for _, secret := range longestFirst(writtenSecrets(root, false)) {
+		pairs = append(pairs, secret, strings.Repeat("*", utf8.RuneCountInString(secret)))
+	}
+	stars := strings.NewReplacer(pairs...)
+	for i, p := range problems {
+		problems[i].Source, problems[i].Message = stars.Replace(p.Source), stars.Replace(p.Message)
+	}
+	return problems
+}
