@@ -1,0 +1,218 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+)
+
+// endpoint is the link to a server over streamable HTTP.
+type endpoint struct {
+	s      *session
+	client *http.Client
+	// The handshake sets these.
+	url, sessionID string
+}
+
+func newEndpoint(s *session) *endpoint {
+	return &endpoint{s: s, client: wire.NewClient(), url: s.cfg.URL}
+}
+
+// statusError is an HTTP reply that is neither a success nor a JSON-RPC response.
+type statusError struct {
+	status      int
+	detail      string
+	sessionGone bool
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("it answered HTTP %d %s: %s", e.status, http.StatusText(e.status), e.detail), ": ")
+}
+
+// refused reports whether the server turned the request down outright. Proxies
+// send 408 and 499 when they give up on a request that they have passed on.
+func (e *statusError) refused() bool {
+	return e.status/100 == 4 && e.status != http.StatusRequestTimeout && e.status != 499
+}
+
+func (e *endpoint) header() http.Header {
+	h := http.Header{"User-Agent": {"runtimeos"}}
+	for name, value := range e.s.cfg.Headers {
+		h.Set(name, value)
+	}
+	if e.s.revision != "" {
+		h.Set(wire.HeaderRevision, e.s.revision)
+	}
+	if e.sessionID != "" {
+		h.Set(wire.HeaderSession, e.sessionID)
+	}
+	return h
+}
+
+func (e *endpoint) post(ctx context.Context, m wire.Message, extra http.Header) (*http.Response, error) {
+	h := e.header()
+	maps.Copy(h, extra)
+	if wire.Stateless(e.s.revision) {
+		wire.Mirror(h, m)
+	}
+	resp, err := wire.Post(ctx, e.client, e.url, h, m.Encode())
+	// Many servers redirect /mcp to /mcp/. Only a handshake follows, and only within
+	// the origin that the credentials are for.
+	if err == nil && (m.Method == wire.Initialize || m.Method == wire.Discover) {
+		to, _ := resp.Location()
+		from := resp.Request.URL
+		keepsBody := resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect
+		if keepsBody && to != nil && to.Scheme == from.Scheme && to.Host == from.Host {
+			resp.Body.Close()
+			to.User = from.User
+			e.url = to.String()
+			resp, err = wire.Post(ctx, e.client, e.url, h, m.Encode())
+		}
+	}
+	if err != nil && !wire.Unsent(err) {
+		err = lost(err)
+	}
+	return resp, err
+}
+
+func lost(err error) error {
+	if errors.Is(err, wire.ErrTooLarge) {
+		return errTooLarge
+	}
+	return &lostError{fmt.Errorf("the connection ended before its reply (%w)", err)}
+}
+
+func (e *endpoint) send(ctx context.Context, m wire.Message) error {
+	resp, err := e.post(ctx, m, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		_, err = e.failure(resp, nil)
+	}
+	return err
+}
+
+func (e *endpoint) exchange(caller context.Context, request wire.Message, h http.Header) (wire.Message, error) {
+	// A call outlives its session, whose end says nothing about this request.
+	ctx, cancel := context.WithCancel(caller)
+	defer cancel()
+	defer context.AfterFunc(e.s.closed, cancel)()
+
+	resp, err := e.post(ctx, request, h)
+	if err != nil {
+		return wire.Message{}, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		return e.failure(resp, request.ID)
+	}
+	if request.Method == wire.Initialize {
+		e.sessionID = resp.Header.Get(wire.HeaderSession)
+	}
+	if wire.MediaType(resp.Header) == wire.TypeEvents {
+		response, err := e.await(ctx, resp.Body, request.ID)
+		if err == nil {
+			// Reading to the end lets the connection serve again. Not every server ends the stream.
+			defer time.AfterFunc(10*time.Millisecond, cancel).Stop()
+			_, _ = io.Copy(io.Discard, resp.Body)
+		}
+		return response, err
+	}
+	data, err := wire.ReadAll(resp.Body, wire.MaxReply)
+	if err != nil {
+		return wire.Message{}, lost(err)
+	}
+	response, err := wire.Decode(data)
+	if err != nil {
+		return wire.Message{}, unreadable(err)
+	}
+	if !answers(response, request.ID) {
+		return wire.Message{}, errors.New("its reply answers another request")
+	}
+	return response, nil
+}
+
+func unreadable(err error) error {
+	// A syntax error quotes a little of the input, which may be a little of a secret.
+	reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "jsontext: "), " within ")
+	return fmt.Errorf("its reply cannot be read as JSON-RPC (%s)", reason)
+}
+
+// answers reports whether m is the response to a request, on that request's own
+// stream. A server that could not read the request has no id to give its error.
+func answers(m wire.Message, id []byte) bool {
+	return m.Method == "" && (bytes.Equal(m.ID, id) || m.ID == nil && m.Error != nil)
+}
+
+// failure reads a reply whose status is not a success, and ends the session if
+// the server no longer knows it.
+func (e *endpoint) failure(resp *http.Response, id []byte) (wire.Message, error) {
+	data, _ := wire.ReadAll(resp.Body, 1<<20) // The status alone is answer enough.
+	status, detail, code := resp.StatusCode, string(data), 0
+	m, err := wire.Decode(data)
+	if err == nil {
+		code, detail = m.Problem()
+	}
+	stateless := wire.Stateless(e.s.revision)
+	switch {
+	case err == nil && status/100 == 4 && m.Result != nil:
+		return wire.Message{}, fmt.Errorf("it answered HTTP %d together with a result", status)
+	case stateless && code == sdk.CodeUnsupportedProtocolVersion:
+	case stateless && id != nil && bytes.Equal(m.ID, id) && (status == http.StatusBadRequest || status == http.StatusNotFound):
+		// These revisions give a tool's own errors a 4xx too, so the code must decide.
+		return m, nil
+	case status/100 == 3:
+		detail = "the Runtime follows no redirect, so set its url to " + resp.Header.Get("Location")
+	case wire.MediaType(resp.Header) == "text/html":
+		detail = ""
+	}
+	failure := &statusError{status: status, detail: e.s.secrets.brief(detail)}
+	// The specification says 404, and many servers say 400. A server that came back
+	// in another revision needs a new handshake just the same.
+	switch {
+	case e.s.offered() == nil:
+	case status == http.StatusNotFound:
+		failure.sessionGone = e.sessionID != ""
+	case status == http.StatusBadRequest:
+		lower := strings.ToLower(detail)
+		failure.sessionGone = code == sdk.CodeUnsupportedProtocolVersion || strings.Contains(lower, "session") || strings.Contains(lower, "not initialized")
+	}
+	if failure.sessionGone {
+		e.s.end(failure)
+	}
+	return wire.Message{}, failure
+}
+
+func (e *endpoint) close() {
+	defer e.client.CloseIdleConnections()
+	if e.sessionID == "" {
+		return
+	}
+	// Ending a session may abort its calls, so that is left to the server until we close.
+	if e.s.offered() != nil && e.s.closed.Err() == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), asideTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodDelete, e.url, nil)
+	if err != nil {
+		return
+	}
+	req.Header = e.header()
+	req.Host = req.Header.Get("Host")
+	if resp, err := e.client.Do(req); err == nil {
+		resp.Body.Close()
+	}
+}

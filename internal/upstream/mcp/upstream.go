@@ -1,0 +1,247 @@
+// Package mcp performs redeemed calls on an MCP server, over stdio or streamable
+// HTTP. It relays JSON-RPC as bytes, sends an effect at most once, and keeps the
+// server's credentials out of all that it returns or logs.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+)
+
+const (
+	defaultTimeout = time.Minute
+	// connectTimeout is generous, since a command such as npx may first download the server.
+	connectTimeout = 2 * time.Minute
+	minBackoff     = 200 * time.Millisecond
+	maxBackoff     = 15 * time.Second
+)
+
+var errClosed = errors.New("the Runtime is shutting down")
+
+// Upstream is one MCP server. It implements lifecycle.Upstream.
+type Upstream struct {
+	cfg     config.Upstream
+	log     *slog.Logger
+	secrets *secrets
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	dialled chan struct{} // cuts the backoff short, when a call has reconnected
+
+	mu     sync.Mutex
+	latest *attempt
+}
+
+// attempt is one try at connecting, shared by all who wait for it.
+type attempt struct {
+	done    chan struct{}
+	session *session
+	err     error
+}
+
+// New returns an upstream that is not yet connected.
+func New(cfg config.Upstream, log *slog.Logger) *Upstream {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	u := &Upstream{cfg: cfg, log: log.With("upstream", cfg.Name), secrets: newSecrets(cfg.Secrets), dialled: make(chan struct{}, 1)}
+	u.ctx, u.cancel = context.WithCancel(context.Background())
+	return u
+}
+
+// Discover connects once, and returns the server's tools.
+func Discover(ctx context.Context, cfg config.Upstream) (tools []lifecycle.Tool, err error) {
+	u := New(cfg, nil)
+	defer func() { err = errors.Join(err, u.Close()) }()
+	s, err := u.session(ctx)
+	if err != nil {
+		return nil, u.explain(err)
+	}
+	return s.offered(), nil
+}
+
+// Timeout implements lifecycle.Upstream.
+func (u *Upstream) Timeout() time.Duration {
+	if u.cfg.Timeout <= 0 {
+		return defaultTimeout
+	}
+	return u.cfg.Timeout
+}
+
+// Start connects in the background, and again whenever the server is lost. It
+// calls offer with the whole list of tools each time that the list changes. The
+// channel yields the result of the first attempt, offer's error included.
+func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-chan error {
+	first := make(chan error, 1)
+	sv := &supervisor{Upstream: u, offer: offer, first: first}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.ctx.Err() != nil {
+		sv.report(u.explain(errClosed))
+	} else {
+		u.running.Go(sv.run)
+	}
+	return first
+}
+
+// Close ends the connection, and waits until the server's process has gone.
+func (u *Upstream) Close() error {
+	u.mu.Lock()
+	u.cancel()
+	u.mu.Unlock()
+	u.running.Wait()
+	return nil
+}
+
+// session returns the live session. If there is none it joins the attempt that
+// is under way, or starts one.
+func (u *Upstream) session(ctx context.Context) (*session, error) {
+	u.mu.Lock()
+	if u.ctx.Err() != nil {
+		u.mu.Unlock()
+		return nil, errClosed
+	}
+	if u.latest == nil || u.latest.spent() {
+		next := &attempt{done: make(chan struct{})}
+		u.latest = next
+		u.running.Go(func() { u.hold(next) })
+	}
+	a := u.latest
+	u.mu.Unlock()
+	select {
+	case <-a.done:
+		return a.session, a.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("it is still starting: %w", ctx.Err())
+	}
+}
+
+func (a *attempt) spent() bool {
+	select {
+	case <-a.done:
+		return a.err != nil || a.session.ctx.Err() != nil
+	default:
+		return false
+	}
+}
+
+// hold makes the attempt, and owns its session until that ends.
+func (u *Upstream) hold(a *attempt) {
+	a.session, a.err = u.connect()
+	close(a.done)
+	if a.err == nil {
+		signal(u.dialled)
+		a.session.link.listen()
+		a.session.close(nil)
+	}
+}
+
+func (u *Upstream) explain(err error) error {
+	return fmt.Errorf("upstream %q: %s", u.cfg.Name, u.secrets.text(err.Error()))
+}
+
+// supervisor keeps an upstream connected, and its tools offered.
+type supervisor struct {
+	*Upstream
+	offer    func(context.Context, []lifecycle.Tool) error
+	first    chan error       // nil once it has yielded
+	accepted []lifecycle.Tool // nil until an offer succeeds
+	trouble  string           // the last error logged, so that an outage is logged once
+}
+
+func (sv *supervisor) run() {
+	backoff := minBackoff
+	for sv.ctx.Err() == nil {
+		s, err := sv.session(sv.ctx)
+		if err == nil {
+			since := time.Now()
+			sv.log.Info("upstream connected", "revision", s.revision, "tools", len(s.offered()))
+			err = sv.follow(s)
+			// A server that dies soon after each start must not be restarted in a tight loop.
+			if time.Since(since) > maxBackoff {
+				backoff = minBackoff
+			}
+		}
+		sv.report(sv.explain(err))
+		select {
+		case <-time.After(backoff + rand.N(backoff/4)): //nolint:gosec // Jitter guards nothing.
+		case <-sv.dialled:
+		case <-sv.ctx.Done():
+		}
+		backoff = min(2*backoff, maxBackoff)
+	}
+	sv.report(sv.explain(errClosed))
+}
+
+// follow offers the session's tools as they change, and returns why it ended.
+func (sv *supervisor) follow(s *session) error {
+	for err := sv.publish(s); ; {
+		sv.report(err)
+		var again <-chan time.Time
+		if err != nil {
+			again = time.After(maxBackoff)
+		}
+		select {
+		case <-s.changed:
+		case <-again:
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		}
+		ctx, cancel := context.WithTimeout(s.ctx, sv.Timeout())
+		err = s.listTools(ctx)
+		cancel()
+		switch {
+		case s.ctx.Err() != nil:
+			return context.Cause(s.ctx)
+		case err != nil:
+			err = sv.explain(err)
+		default:
+			err = sv.publish(s)
+		}
+	}
+}
+
+func (sv *supervisor) publish(s *session) error {
+	tools := s.offered()
+	if sv.accepted != nil && reflect.DeepEqual(tools, sv.accepted) {
+		return nil
+	}
+	sv.accepted = nil
+	if err := sv.offer(sv.ctx, tools); err != nil {
+		return err
+	}
+	sv.accepted = tools
+	return nil
+}
+
+func (sv *supervisor) report(err error) {
+	switch {
+	case err == nil:
+		sv.trouble = ""
+	case err.Error() != sv.trouble && sv.ctx.Err() == nil:
+		sv.trouble = err.Error()
+		sv.log.Warn("upstream in trouble; trying again", "error", err)
+	}
+	if sv.first != nil {
+		sv.first <- err
+		close(sv.first)
+		sv.first = nil
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
