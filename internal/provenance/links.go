@@ -1,0 +1,45 @@
+package provenance
+
+import (
+	"regexp"
+	"strings"
+)
+
+// link matches a URL with a scheme, an e-mail address, or what may be a host.
+// Browsers forgive missing and backward slashes after http:, so it does too.
+var link = regexp.MustCompile(
+	`((?:` + schemePattern + `://|(?i:https?):).+)` +
+		`|(` + mailboxPattern + `)` +
+		`|(` + hostPattern + `(?::\d+)?)([/?#].*)?`)
+
+// Links returns the URLs, hosts and e-mail addresses in text, as written, once
+// each and in order. A file name that could be a host, such as notes.md, counts.
+func Links(text string) []string {
+	var links []string
+	seen := map[string]bool{}
+	// Markup ends a link where white space does not.
+	text = strings.NewReplacer("](", " ", "<", " ", ">", " ", `"`, " ").Replace(text)
+	for word := range strings.FieldsSeq(text) {
+		if !strings.ContainsAny(word, ".:") {
+			continue
+		}
+		linksIn(word, func(found string) {
+			if found = trim(found); !seen[found] {
+				seen[found] = true
+				links = append(links, found)
+			}
+		})
+	}
+	return links
+}
+
+func linksIn(word string, emit func(string)) {
+	for _, m := range link.FindAllStringSubmatch(word, -1) {
+		whole, host, path := m[0], m[3], m[4]
+		// Anything dotted with a path may hide a link, so it counts as one,
+		// unless it is made of numbers, as 1.5/2 is.
+		if host == "" || isHost(host) || (path != "" && strings.Trim(trim(whole), "0123456789./") != "" && len(trim(path)) > 1) {
+			emit(whole)
+		}
+	}
+}
