@@ -1,0 +1,194 @@
+// Package bridge lets a client that speaks MCP only over stdio use the gateway.
+// It passes each message on as it is, once, and outlives restarts of the Runtime.
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+)
+
+// Options say where the Runtime and the client are.
+type Options struct {
+	URL   string // the Runtime's base URL
+	Token string // an agent's
+	In    io.Reader
+	Out   io.Writer
+	Log   io.Writer // for people; it may be nil
+}
+
+type bridge struct {
+	url    string
+	client *http.Client
+	log    *log.Logger
+	tokens *tokens
+
+	// streams ends with the client's input. Calls go on until they are answered.
+	streams context.Context
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
+	watch   sync.Once
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu                sync.Mutex
+	revision, session string                         // from initialize
+	waiting           map[string]*context.CancelFunc // by request id
+}
+
+// Run relays messages until In ends and every call has its answer, or ctx ends.
+// It does not need the Runtime to be up: each request gets its own error.
+func Run(ctx context.Context, o Options) error {
+	base, err := url.Parse(strings.TrimSuffix(strings.TrimRight(o.URL, "/"), "/mcp"))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return fmt.Errorf("the Runtime's URL is %q; set RUNTIMEOS_URL to one such as http://127.0.0.1:7400", o.URL)
+	}
+	o.Token = strings.TrimSpace(o.Token)
+	if !httpguts.ValidHeaderFieldValue(o.Token) {
+		return errors.New("the token has a line break or a control character in it; set RUNTIMEOS_TOKEN to the token alone")
+	}
+	if o.Log == nil {
+		o.Log = io.Discard
+	}
+	base.User = nil
+	b := &bridge{url: base.String(), client: wire.NewClient(), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*context.CancelFunc{}}
+	b.tokens = &tokens{b: b, agent: o.Token}
+	defer b.client.CloseIdleConnections()
+
+	calls, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	streams, endStreams := context.WithCancel(calls)
+	b.streams, b.stop = streams, stop
+	err = b.read(calls, o.In)
+	endStreams()
+	b.running.Wait()
+	if err == nil && ctx.Err() == nil {
+		return context.Cause(calls)
+	}
+	return err
+}
+
+func (b *bridge) read(ctx context.Context, in io.Reader) error {
+	type input struct {
+		line []byte
+		err  error
+	}
+	inputs := make(chan input)
+	go func() { // A read of standard input cannot be interrupted, so nothing waits for this.
+		lines := wire.NewLines(in, call.MaxRequest)
+		for {
+			line, err := lines.Next()
+			select {
+			case inputs <- input{line, err}:
+			case <-ctx.Done():
+				return
+			}
+			if err != nil && !errors.Is(err, wire.ErrTooLarge) {
+				return
+			}
+		}
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case next := <-inputs:
+			switch {
+			case errors.Is(next.err, wire.ErrTooLarge):
+				b.write(wire.Failure(wire.FindID(next.line), jsonrpc.CodeInvalidRequest,
+					"Not run: the request is larger than %d MiB. Send less in one call.", call.MaxRequest>>20).Encode())
+			case errors.Is(next.err, io.EOF):
+				return nil
+			case next.err != nil:
+				return fmt.Errorf("reading from the client: %w", next.err)
+			default:
+				b.dispatch(ctx, bytes.TrimSpace(bytes.TrimPrefix(next.line, []byte("\ufeff"))))
+			}
+		}
+	}
+}
+
+// outgoing is a line from the client. One that cannot be decoded here is sent all
+// the same, for the gateway to serve or to explain.
+type outgoing struct {
+	wire.Message
+	line []byte
+}
+
+func (b *bridge) dispatch(ctx context.Context, line []byte) {
+	if len(line) == 0 {
+		return
+	}
+	m, err := wire.Decode(line)
+	switch {
+	case err != nil:
+		m.ID = wire.FindID(line)
+	case m.Method == wire.Cancelled:
+		// Closing the request says the same, and cannot overtake it.
+		b.cancel(wire.AsObject(m.Params).Get("requestId"))
+		return
+	case m.Method == wire.Initialized:
+		b.watch.Do(func() { b.running.Go(func() { b.follow(b.streams, nil) }) })
+	}
+	o := &outgoing{m, line}
+	relay := b.relay
+	if m.Method == wire.Listen && m.IsRequest() {
+		ctx, relay = b.streams, b.follow
+	}
+	ctx, done := b.wait(ctx, m.ID)
+	b.running.Go(func() {
+		defer done()
+		relay(ctx, o)
+	})
+}
+
+// wait returns a context that ends if the client cancels the request.
+func (b *bridge) wait(ctx context.Context, id json.RawMessage) (_ context.Context, done func()) {
+	if id == nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting[string(id)] = &cancel
+	return ctx, func() {
+		cancel()
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if b.waiting[string(id)] == &cancel {
+			delete(b.waiting, string(id))
+		}
+	}
+}
+
+func (b *bridge) cancel(id json.RawMessage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if cancel := b.waiting[string(id)]; cancel != nil {
+		(*cancel)()
+	}
+}
+
+// write sends the client one message. If that fails, the bridge has no more use.
+func (b *bridge) write(message []byte) {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	if _, err := b.out.Write(append(wire.OneLine(message), '\n')); err != nil {
+		b.stop(fmt.Errorf("writing to the client: %w", err))
+	}
+}

@@ -1,0 +1,104 @@
+package bridge
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+)
+
+const (
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 3 * time.Second
+)
+
+// follower holds the stream of changes open for a client, which cannot see it break.
+type follower struct {
+	*bridge
+	listen       *outgoing // the client's subscriptions/listen, or nil for a session's stream
+	lastEvent    string
+	acknowledged bool
+}
+
+// follow relays changes until ctx ends. Listening has no effect, so it may be sent again.
+func (b *bridge) follow(ctx context.Context, listen *outgoing) {
+	f := &follower{bridge: b, listen: listen}
+	for wait := minBackoff; ; wait = min(2*wait, maxBackoff) {
+		since := time.Now()
+		if f.once(ctx) {
+			return
+		}
+		if time.Since(since) > maxBackoff {
+			wait = minBackoff
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// once reads one stream, and reports whether the client's request has been answered.
+func (f *follower) once(ctx context.Context) (answered bool) {
+	resp, err := f.open(ctx)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	if isStream(resp) {
+		return f.read(resp.Body)
+	}
+	if f.listen == nil || f.acknowledged || resp.StatusCode/100 == 5 {
+		return false
+	}
+	if err := f.deliver(resp, f.listen); err != nil {
+		f.fail(f.listen, err)
+	}
+	return true
+}
+
+func (f *follower) open(ctx context.Context) (*http.Response, error) {
+	if f.listen != nil {
+		return f.post(ctx, f.listen)
+	}
+	h, err := f.header(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := wire.Get(ctx, f.client, f.url+"/mcp", h, f.lastEvent)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		defer resp.Body.Close()
+		return nil, f.tokens.refused(h)
+	}
+	return resp, err
+}
+
+func (f *follower) read(body io.Reader) (answered bool) {
+	events := wire.NewEvents(body)
+	events.LastID = f.lastEvent
+	for {
+		data, err := events.Next()
+		f.lastEvent = events.LastID
+		if err != nil {
+			return false
+		}
+		m, err := wire.Decode(data)
+		if err != nil {
+			continue
+		}
+		if m.Method == wire.Listening {
+			if f.acknowledged {
+				// The client knows nothing of the gap, in which the tools may have changed.
+				data = wire.Message{Method: wire.ToolsChanged, Params: wire.AsObject(m.Params).Without("notifications").JSON()}.Encode()
+			}
+			f.acknowledged = true
+		}
+		f.write(data)
+		if m.Method == "" {
+			return true
+		}
+	}
+}
