@@ -170,9 +170,10 @@ var builtins = map[string]*function{
 	"getSeconds":      getter(time.Time.Second, time.Second),
 	"getMilliseconds": getter(func(t time.Time) int { return t.Nanosecond() / 1e6 }, time.Millisecond),
 
-	"trusted": global(kindBool, trusted, kindAny),
-	"links":   global(kindList, links, kindText),
-	"path":    global(kindText, cleanPath, kindText),
+	"trusted":  global(kindBool, trusted, kindAny),
+	"links":    global(kindList, links, kindText),
+	"commands": global(kindList, commands, kindText),
+	"path":     global(kindText, cleanPath, kindText),
 }
 
 func in(e *evaluation, s *site, a operands) ref.Val { return e.contains(s, a[1], a[0]) }

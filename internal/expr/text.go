@@ -11,6 +11,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
+	"github.com/runtime-os/runtimeos/internal/expr/shell"
 	"github.com/runtime-os/runtimeos/internal/provenance"
 )
 
@@ -105,6 +106,18 @@ func matches(e *evaluation, s *site, a operands) ref.Val {
 func links(e *evaluation, _ *site, a operands) ref.Val {
 	e.charge(len(str(a[0])))
 	return adapt(provenance.Links(str(a[0])))
+}
+
+func commands(e *evaluation, s *site, a operands) ref.Val {
+	found, err := shell.Commands(str(a[0]), e.charge)
+	if err != nil {
+		return s.fail("%s is not valid shell syntax", s.operands[0])
+	}
+	list := make([]any, len(found))
+	for i, c := range found {
+		list[i] = map[string]any{"argv": c.Argv, "redirects": c.Redirects, "unresolved": c.Unresolved}
+	}
+	return adapt(list)
 }
 
 // cleanPath reads no disk. A backslash counts as a slash on every system, so
