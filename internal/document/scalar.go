@@ -2,6 +2,7 @@ package document
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -185,4 +186,34 @@ func (n *Node) scalarJSON() any {
 		n.Errorf("%s", separatorMessage(text))
 	}
 	return n.text
+}
+
+// FromJSON makes nodes of a JSON value, so that one reader can serve a file and
+// a request. Their problems have messages, but no place.
+func FromJSON(value any) *Node { return newFile("", "").fromJSON(value) }
+
+func (f *file) fromJSON(value any) *Node {
+	n := &Node{file: f, kind: Scalar}
+	switch v := value.(type) {
+	case map[string]any:
+		n.kind = Map
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			n.add(f.fromJSON(name), f.fromJSON(v[name]))
+		}
+	case []any:
+		n.kind = List
+		for i, item := range v {
+			n.items = append(n.items, f.fromJSON(item))
+			n.items[i].parent = n
+		}
+	case string:
+		n.style, n.text = tagged, v
+	case json.Number:
+		n.text = string(v)
+	case bool:
+		n.text = strconv.FormatBool(v)
+	default:
+		n.kind = Null
+	}
+	return n
 }

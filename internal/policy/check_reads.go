@@ -1,0 +1,228 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/document"
+)
+
+// checkReads holds what an owner's expressions read against the actions that
+// they are evaluated for. A read is a mistake only if it fails for all of them,
+// since an expression may test action or has() first.
+func (c *compiler) checkReads(owner any, actions []*Action) {
+	for _, e := range c.expressions[owner] {
+		for _, ref := range e.refs {
+			if mistake := c.misread(e.node, ref.Path, actions); mistake != "" {
+				e.node.ErrorAt(ref.Offset, "%s", mistake)
+			}
+		}
+		c.checkMembership(e)
+	}
+}
+
+func (c *compiler) misread(at *document.Node, path []string, actions []*Action) string {
+	root, rest := path[0], path[1:]
+	switch {
+	case root == "data":
+		return c.misreadData(rest)
+	case root == "run" && len(rest) > 1 && (rest[0] == "did" || rest[0] == "results"):
+		if _, err := c.Action(rest[1]); err != nil {
+			return c.unknownAction(rest[1])
+		}
+	case len(actions) == 0:
+	case root == "amount", root == "target":
+		if !slices.ContainsFunc(actions, func(a *Action) bool { return c.declares(a, root) }) {
+			return fmt.Sprintf("%s no %s; add %[2]q to the action, or read an argument, as in args.%[2]s", subject(actions, "declares"), root)
+		}
+	case len(rest) == 0:
+	case root == "args":
+		return c.misreadArgument(at, rest, actions)
+	case root == "facts":
+		return misreadFact(rest, actions)
+	}
+	return ""
+}
+
+func (c *compiler) misreadArgument(at *document.Node, path []string, actions []*Action) string {
+	var worst *gap
+	var lacking []*Action
+	for _, a := range actions {
+		if a.Args == nil {
+			continue
+		}
+		g := a.Args.lacks(path)
+		if g == nil {
+			return ""
+		}
+		lacking = append(lacking, a)
+		if worst == nil || len(g.path) > len(worst.path) {
+			worst = g
+		} else if len(g.path) == len(worst.path) {
+			worst.known = append(worst.known, g.known...)
+		}
+	}
+	switch {
+	case worst == nil:
+	case len(lacking) == len(actions) && len(actions) > 1:
+		return worst.describe("each selected action")
+	case len(lacking) == len(actions):
+		return worst.describe(actions[0].Name)
+	case document.Suggest(worst.path[len(worst.path)-1], worst.known) != "":
+		// An action with no schema may have it, but a slip is likelier.
+		c.warnf(at, "%s", worst.describe(lacking[0].Name))
+	}
+	return ""
+}
+
+func misreadFact(path []string, actions []*Action) string {
+	var known []string
+	mistake := ""
+	fields := []string{"args", "at", "outcome"}
+	for _, a := range actions {
+		for _, f := range a.Facts {
+			switch {
+			case f.Name != path[0]:
+				known = append(known, f.Name)
+			case f.Source == FromLast && len(path) > 1 && !slices.Contains(fields, path[1]):
+				mistake = fmt.Sprintf("a last fact has no field %q%s", path[1], document.Hint(path[1], fields))
+			default:
+				return ""
+			}
+		}
+	}
+	if mistake != "" {
+		return mistake
+	}
+	return fmt.Sprintf("%s no fact %q%s", subject(actions, "has"), path[0], hint(path[0], known, `declare it under the action's "facts"`))
+}
+
+func (c *compiler) misreadData(path []string) string {
+	table := c.Data
+	for i, name := range path {
+		value, ok := table[name]
+		if !ok {
+			return fmt.Sprintf("unknown data %q%s", strings.Join(path[:i+1], "."), hint(name, slices.Collect(maps.Keys(table)), `declare it under "data"`))
+		}
+		if table, ok = value.(map[string]any); !ok {
+			break
+		}
+	}
+	return ""
+}
+
+func (c *compiler) checkFact(f *Fact) {
+	n := c.nodes[f]
+	at := n.Get(string(f.Source))
+	if f.Source != FromCall && f.Source != FromLast || at.Failed() {
+		return
+	}
+	source, err := c.Action(f.Action)
+	switch {
+	case isGlob(f.Action):
+		at.Errorf("a fact needs one action, not a glob; name it")
+	case err != nil:
+		at.Errorf("%s", c.unknownAction(f.Action))
+	case f.Source == FromLast:
+		if !c.declares(source, "target") {
+			n.Get("target").Key().Errorf(`%s declares no target, so nothing would ever match; add "target" to it, or remove this`, f.Action)
+		}
+	case source.Effect != Read && source.Effect != "":
+		at.Errorf("a fact is fetched before any decision, so it must come from a read, and the effect of %s is %s; name a read action", f.Action, source.Effect)
+	case source.Args != nil:
+		for _, e := range n.Get("args").Entries() {
+			if g := source.Args.lacks([]string{e.Name}); g != nil {
+				e.Key.Errorf("%s", g.describe(f.Action))
+			}
+		}
+		for _, name := range source.Args.compiled.Required {
+			if _, ok := f.Args[name]; !ok && !n.Failed() {
+				at.Errorf(`%s needs the argument %q; add it under "args"`, f.Action, name)
+			}
+		}
+	}
+}
+
+// orderFacts sorts an action's facts so that each follows those that it needs,
+// also by way of target, amount and currency, and refuses what has no such order.
+func (c *compiler) orderFacts(a *Action) {
+	o := &ordering{parts: map[string]*part{}}
+	names := []string{"target", "amount", "currency"}
+	for _, name := range names {
+		o.parts[name] = &part{expressions: c.expressionsAt(a, c.nodes[a].Get(name))}
+	}
+	for _, f := range a.Facts {
+		p := &part{fact: f, expressions: c.expressionsAt(a, c.nodes[f].Get("target"))}
+		for _, e := range c.nodes[f].Get("args").Entries() {
+			p.expressions = append(p.expressions, c.expressionsAt(a, e.Value)...)
+		}
+		o.parts["facts."+f.Name] = p
+		names = slices.Insert(names, len(names)-3, "facts."+f.Name)
+	}
+	for _, name := range names {
+		o.visit(name)
+	}
+	a.Facts = o.facts
+}
+
+func (c *compiler) expressionsAt(a *Action, n *document.Node) []expression {
+	return slices.DeleteFunc(slices.Clone(c.expressions[a]), func(e expression) bool { return e.node != n })
+}
+
+// part is a fact, or an action's target, amount or currency.
+type part struct {
+	fact        *Fact
+	expressions []expression
+	done        bool
+}
+
+func (p *part) isLast() bool { return p.fact != nil && p.fact.Source == FromLast }
+
+type ordering struct {
+	parts map[string]*part
+	trail []string
+	facts []*Fact
+}
+
+func (o *ordering) visit(name string) {
+	p := o.parts[name]
+	if p.done {
+		return
+	}
+	o.trail = append(o.trail, name)
+	for _, e := range p.expressions {
+		for _, ref := range e.refs {
+			if mistake := o.follow(p, ref.Path); mistake != "" {
+				e.node.ErrorAt(ref.Offset, "%s", mistake)
+			}
+		}
+	}
+	o.trail, p.done = o.trail[:len(o.trail)-1], true
+	if p.fact != nil {
+		o.facts = append(o.facts, p.fact)
+	}
+}
+
+func (o *ordering) follow(from *part, path []string) (mistake string) {
+	reader, name := o.trail[len(o.trail)-1], path[0]
+	if name == "facts" && len(path) > 1 {
+		name += "." + path[1]
+	}
+	switch to := o.parts[name]; {
+	case name == "now", name == "run", name == "trusted":
+		return fmt.Sprintf("%s is worked out before the time and the run are read, so it cannot use %s; move that to a rule", reader, name)
+	case name == "facts":
+		return fmt.Sprintf("%s must name each fact that it reads; write facts.NAME", reader)
+	case to == nil:
+	case to.isLast() && !from.isLast():
+		return fmt.Sprintf("%s is worked out before any last fact, so it cannot read %s; move that to a rule", reader, name)
+	case slices.Contains(o.trail, name):
+		circle := strings.Join(o.trail[slices.Index(o.trail, name):], " needs ")
+		return fmt.Sprintf("these read each other in a circle: %s needs %s; have one of them read the arguments instead", circle, name)
+	default:
+		o.visit(name)
+	}
+	return ""
+}

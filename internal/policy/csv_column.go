@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+)
+
+// notation is a way to write numbers. As a set, it is the ways that fit a cell.
+type notation uint8
+
+const (
+	decimalPoint notation = 1 << iota // 1,234.5
+	decimalComma                      // 1.234,5
+	either       = decimalPoint | decimalComma
+)
+
+var (
+	pointNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((,\d{3})+|(,\d\d)+,\d{3}|( \d{3})+))(\.\d+)?([eE][-+]\d\d?)?$`)
+	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d+)?([eE][-+]\d\d?)?$`)
+	address     = regexp.MustCompile(`^[12]?\d?\d(\.[12]\d\d){3}$`)
+	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
+	numberMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "−", "-")
+	fromPoint   = strings.NewReplacer(",", "", " ", "")
+	fromComma   = strings.NewReplacer(".", "", " ", "", ",", ".")
+
+	// truth holds what spreadsheets write for a boolean.
+	truth = map[string]bool{
+		"true": true, "wahr": true, "vrai": true, "verdadero": true,
+		"false": false, "falsch": false, "faux": false, "falso": false,
+	}
+)
+
+// column has one type for all its cells, so that 10 beside 007 is text too.
+type column struct {
+	name    string
+	cells   []string
+	numeric bool
+	fits    notation // the notations that fit every cell
+	values  []any
+}
+
+// notations returns the ways in which a cell is a number.
+func notations(cell string) (fits notation) {
+	cell = numberMarks.Replace(cell)
+	if len(cell) > call.MaxDigits || address.MatchString(cell) {
+		return 0
+	}
+	if pointNumber.MatchString(cell) {
+		fits |= decimalPoint
+	}
+	if commaNumber.MatchString(cell) {
+		fits |= decimalComma
+	}
+	return fits
+}
+
+func (n notation) read(cell string) json.Number {
+	if n == decimalComma {
+		return json.Number(fromComma.Replace(numberMarks.Replace(cell)))
+	}
+	return json.Number(fromPoint.Replace(numberMarks.Replace(cell)))
+}
+
+func (s *sheet) columns(header row, rows []row) (columns []*column) {
+	var shown notation // by the columns that fit only one
+	for i, name := range header.cells {
+		col := &column{name: name, numeric: true, fits: either}
+		for _, r := range rows {
+			cell := ""
+			if i < len(r.cells) {
+				cell = r.cells[i]
+			}
+			if col.cells = append(col.cells, cell); cell != "" && col.numeric {
+				fits := notations(cell)
+				col.numeric, col.fits = fits != 0, col.fits&fits
+			}
+		}
+		if name == "" {
+			// A first column with no name is a margin, or a data frame's row numbers.
+			if at := slices.IndexFunc(col.cells, func(cell string) bool { return cell != "" }); at >= 0 && (i > 0 || !col.numeric) {
+				s.errorf(header.line, "column %d has values and no name; name it", i+1)
+			}
+			continue
+		}
+		if columns = append(columns, col); col.numeric && col.fits != either {
+			shown |= col.fits
+		}
+	}
+	if shown == 0 && s.separator == ',' {
+		shown = decimalPoint
+	}
+	for _, col := range columns {
+		if col.numeric {
+			s.readNumbers(col, rows, shown)
+		} else {
+			col.readWords()
+		}
+	}
+	return columns
+}
+
+// readNumbers goes by the column's own cells, then by the rest of the file.
+func (s *sheet) readNumbers(col *column, rows []row, shown notation) {
+	use := col.fits
+	if use == either && shown != 0 {
+		use = shown
+	}
+	col.values = make([]any, len(col.cells))
+	first := -1 // the first cell that fits only one notation
+	for i, cell := range col.cells {
+		switch {
+		case cell == "":
+		case use == 0 && notations(cell) == either:
+		case use == 0 && first < 0:
+			first = i
+		case use == 0 && notations(cell) != notations(col.cells[first]):
+			s.errorf(rows[i].line, "column %q has %s here and %s on line %d; write all its numbers with the same decimal mark", col.name, cell, col.cells[first], rows[first].line)
+			return
+		case use == either && decimalPoint.read(cell) != decimalComma.read(cell):
+			whole := strings.NewReplacer(".", "", ",", "").Replace(cell)
+			s.errorf(rows[i].line, "column %q: %s could be %s or a number with three decimals, and nothing else in the file tells which; write %[3]s or %[2]s0", col.name, cell, whole)
+		default:
+			col.values[i] = use.read(cell)
+		}
+	}
+}
+
+func (col *column) readWords() {
+	boolean := !slices.ContainsFunc(col.cells, func(cell string) bool {
+		_, ok := truth[strings.ToLower(cell)]
+		return !ok && cell != ""
+	})
+	col.values = make([]any, len(col.cells))
+	for i, cell := range col.cells {
+		switch {
+		case !boolean:
+			col.values[i] = textFormula.ReplaceAllString(cell, "$1")
+		case cell != "":
+			col.values[i] = truth[strings.ToLower(cell)]
+		}
+	}
+}
