@@ -79,6 +79,7 @@ func TestFailures(t *testing.T) {
 		"leaf":             {replace(good, `"ask"`, `"act"`), "line 4: record 2 (decision dec_2): its leaf was changed"},
 		"space in a leaf":  {replace(good, `"ask"`, ` "ask"`), "line 4: record 2 (decision dec_2): its leaf was changed"},
 		"body":             {replace(good, `40.10`, `40.1`), "line 3: record 1 (decision dec_1): its body or its salt was changed"},
+		"reformatted":      {strings.ReplaceAll(good, `":`, `": `), "record 0 (keys): its leaf was changed: it does not match the chain hash; the line was reformatted"},
 		"body removed":     {replace(good, lastBody, ""), "line 6: record 4 (decision dec_3): its body was removed"},
 		"body added":       {replace(good, `{"index":3,`, `{"index":3,`+lastBody), "record 3 (recheck dec_2): a body or a salt was added"},
 		"longer salt":      {shifted, "record 5 (outcome): its salt was changed"},

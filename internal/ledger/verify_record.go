@@ -71,7 +71,10 @@ func (v *verifier) record(line []byte) error {
 func (v *verifier) blame(line []byte, index int64, reason error) error {
 	f := &Failure{Line: v.lines.number, Index: index, Reason: reason.Error()}
 	f.Kind, f.ID = identify(line)
-	if v.lines.utf16 && bytes.ContainsFunc(line, func(r rune) bool { return r > 0x7f }) {
+	switch {
+	case bytes.Contains(line, []byte(`"leaf": {`)):
+		f.Reason += "; the line was reformatted, which changes the bytes that are hashed, so use the file as it was exported"
+	case v.lines.utf16 && bytes.ContainsFunc(line, func(r rune) bool { return r > 0x7f }):
 		f.Reason += "; if a shell saved this file, it may have garbled the text, so export again with --out"
 	}
 	return f
