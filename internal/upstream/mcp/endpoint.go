@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
 )
+
+var needsHandshake = regexp.MustCompile(`(?i)session|not initialized|protocol version`)
 
 // endpoint is the link to a server over streamable HTTP.
 type endpoint struct {
@@ -186,8 +189,7 @@ func (e *endpoint) failure(resp *http.Response, id []byte) (wire.Message, error)
 	case status == http.StatusNotFound:
 		failure.sessionGone = e.sessionID != ""
 	case status == http.StatusBadRequest:
-		lower := strings.ToLower(detail)
-		failure.sessionGone = code == sdk.CodeUnsupportedProtocolVersion || strings.Contains(lower, "session") || strings.Contains(lower, "not initialized")
+		failure.sessionGone = code == sdk.CodeUnsupportedProtocolVersion || needsHandshake.MatchString(detail)
 	}
 	if failure.sessionGone {
 		e.s.end(failure)
