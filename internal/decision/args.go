@@ -2,8 +2,8 @@ package decision
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -52,41 +52,28 @@ func problemOf(err error) string {
 // that no rule has seen.
 func miscased(args map[string]any, read [][]string) string {
 	for _, path := range read {
-		if key, depth := variant(args, path, 0, read); key != "" {
-			return fmt.Sprintf("the key %s differs from %s only in letter case; send %[2]s alone", quote(key), quote(path[depth]))
+		var v any = args
+		for depth, name := range path {
+			fields, _ := v.(map[string]any)
+			least := "" // of several, so that the message is stable
+			for key := range fields {
+				if key != name && strings.EqualFold(key, name) && (least == "" || key < least) && !isRead(read, path[:depth], key) {
+					least = key
+				}
+			}
+			if least != "" {
+				return differs(least, name)
+			}
+			v = fields[name]
+		}
+		// A path stops at a list, so any key of its items may be read.
+		if items, ok := v.([]any); ok {
+			if problem := twins(items); problem != "" {
+				return problem
+			}
 		}
 	}
 	return ""
-}
-
-// variant follows path from depth into v, and through every item of a list. Of
-// several variants in one object it returns the least, so that the result is stable.
-func variant(v any, path []string, depth int, read [][]string) (key string, at int) {
-	if depth == len(path) {
-		return "", 0
-	}
-	switch v := v.(type) {
-	case map[string]any:
-		for k := range v {
-			if k != path[depth] && strings.EqualFold(k, path[depth]) && (key == "" || k < key) && !isRead(read, path[:depth], k) {
-				key = k
-			}
-		}
-		if key != "" {
-			return key, depth
-		}
-		return variant(v[path[depth]], path, depth+1, read)
-	case []any:
-		if _, err := strconv.Atoi(path[depth]); err == nil {
-			depth++
-		}
-		for _, item := range v {
-			if key, at = variant(item, path, depth, read); key != "" {
-				return key, at
-			}
-		}
-	}
-	return "", 0
 }
 
 // isRead reports whether the policy reads this very key under parent.
@@ -94,4 +81,33 @@ func isRead(read [][]string, parent []string, key string) bool {
 	return slices.ContainsFunc(read, func(path []string) bool {
 		return len(path) > len(parent) && path[len(parent)] == key && slices.Equal(path[:len(parent)], parent)
 	})
+}
+
+// twins describes two keys of one object within v that differ only in letter case.
+func twins(v any) string {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			if problem := twins(item); problem != "" {
+				return problem
+			}
+		}
+	case map[string]any:
+		seen := make(map[string]string, len(v))
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			folded := strings.ToLower(strings.ToUpper(key))
+			if other, ok := seen[folded]; ok {
+				return differs(other, key)
+			}
+			seen[folded] = key
+			if problem := twins(v[key]); problem != "" {
+				return problem
+			}
+		}
+	}
+	return ""
+}
+
+func differs(key, from string) string {
+	return fmt.Sprintf("the key %s differs from %s only in letter case; send %[2]s alone", quote(key), quote(from))
 }

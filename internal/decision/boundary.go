@@ -44,7 +44,8 @@ func inScope(b *policy.Boundary, a *policy.Action) bool {
 }
 
 // checkGranted gathers the call's authority, and reports whether all of it
-// grants the action by name.
+// allows the action by name. The grant comes from the first agent of the chain and
+// from every link; the boundaries of the other agents only take away.
 func (d *Draft) checkGranted() bool {
 	f := &d.byName
 	before := len(f.list)
@@ -55,59 +56,28 @@ func (d *Draft) checkGranted() bool {
 			f.close(Check{Kind: KindBoundary, Name: name})
 			continue
 		}
-		d.checkBoundary(authority{Boundary: &agent.Boundary, kind: "agent", name: name, pos: agent.Boundary.Pos})
+		d.checkBoundary(authority{Boundary: &agent.Boundary, kind: "agent", name: name, pos: agent.Boundary.Pos}, name == d.sig.rootAgent())
 	}
 	for i := range d.sig.Chain {
 		link := &d.sig.Chain[i]
 		d.checkLink(i)
-		d.checkBoundary(authority{Boundary: &link.Boundary, kind: "delegation", name: link.ID, expires: link.Expires})
+		d.checkBoundary(authority{Boundary: &link.Boundary, kind: "delegation", name: link.ID, expires: link.Expires}, true)
 	}
 	return len(f.list) == before
 }
 
-func (d *Draft) checkBoundary(who authority) {
+func (d *Draft) checkBoundary(who authority, mustGrant bool) {
 	d.authority = append(d.authority, who)
 	f, name := &d.byName, d.sig.Action
 	switch {
 	case prohibits(who.Boundary, name, d.action):
 		f.stop(CodeProhibited, "", say("The action %s is prohibited for %s.", quote(name), who))
-	case !grants(who.Boundary, name, d.action):
+	case mustGrant && !grants(who.Boundary, name, d.action):
 		f.stop(CodeBoundary, "", say("The action %s is outside the boundary of %s.", quote(name), who))
 	case !inScope(who.Boundary, d.action):
 		f.stop(CodeBoundary, "", say("The action %s has the scope %s, which is outside the boundary of %s.", quote(name), quote(d.action.Scope), who))
 	}
 	f.close(Check{Kind: KindBoundary, Name: who.name, Pos: who.pos})
-}
-
-// checkLink checks that a link joins its neighbours, and that whoever made it
-// could still make it today.
-func (d *Draft) checkLink(i int) {
-	f, chain := &d.byName, d.sig.Chain
-	link := &chain[i]
-	holder := d.sig.Agent
-	if i+1 < len(chain) {
-		holder = chain[i+1].From
-	}
-	if link.To != holder || link.ByPerson && i > 0 {
-		f.stop(CodeBoundary, "", say("The chain of delegations is broken at %s.", quote(link.ID)))
-	}
-	if i > 0 && !chain[i-1].Boundary.DelegateTo.Match(link.To) {
-		f.stop(CodeBoundary, "", say("The delegation %s may not be handed on to %s.", quote(chain[i-1].ID), quote(link.To)))
-	}
-	check := Check{Kind: KindDelegation, Name: link.ID}
-	switch agent, person := d.p.Agents[link.From], d.p.People[link.From]; {
-	case link.ByPerson && person == nil:
-		f.stop(CodeBoundary, "", say("The delegation %s came from %s, who is not among the policy's people.", quote(link.ID), quote(link.From)))
-	case link.ByPerson:
-		check.Pos = person.Pos
-		d.authority = append(d.authority, authority{Boundary: &policy.Boundary{AmountLimit: person.AmountLimit}, kind: "person", name: link.From, pos: person.Pos})
-	case agent != nil:
-		check.Pos = agent.Boundary.Pos
-		if !agent.Boundary.DelegateTo.Match(link.To) {
-			f.stop(CodeBoundary, "", say("The agent %s may not delegate to %s.", quote(link.From), quote(link.To)))
-		}
-	}
-	f.close(check)
 }
 
 func (d *Draft) checkPurpose() {

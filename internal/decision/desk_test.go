@@ -91,10 +91,11 @@ rules:
   - {id: force, when: has(args.force), then: stop}
   - {id: nested, when: has(args.opts) && has(args.opts.skip), then: stop}
   - {id: both, when: has(args.id) && has(args.ID), then: stop}
-  - {id: first, when: "has(args.files) && has(args.files[0].mode)", then: stop}`), []row{
+  - {id: first, when: "has(args.files) && args.files.exists(f, f.mode == 7)", then: stop}`), []row{
 		{"in place of a key that a rule reads", edit(`{"Force": true, "FORCE": true}`), "stop args", `"FORCE" differs from "force"`},
 		{"nested", edit(`{"opts": {"Skip": true}}`), "stop args", `"Skip"`},
-		{"in a list", edit(`{"files": [{"Mode": 7}]}`), "stop args", `"Mode"`},
+		{"two spellings in a list", edit(`{"files": [{"mode": 6, "Mode": 7}]}`), "stop args", `"Mode"`},
+		{"one spelling in each item", edit(`{"files": [{"mode": 6, "name": "a"}, {"mode": 6, "Name": "b"}]}`), "act", ""},
 		{"by Unicode folding", edit(`{"opts": {"ſkip": true}}`), "stop args", ""},
 		{"a key that nothing reads", edit(`{"Note": 1, "note": 2, "other": {"Force": 1}}`), "act", ""},
 		{"a spelling that the policy reads too", edit(`{"ID": 1}`), "act", ""},
@@ -201,7 +202,7 @@ limits:
 }
 
 func TestAFailingStateGivesNoVerdict(t *testing.T) {
-	// Each "|| true" would swallow the error, were it left to the expression.
+	// No answer can change this rule's value, and still each error must surface.
 	p := compile(t, `
 actions: {set: {effect: update, facts: {before: {last: set}}}}
 agents: {support: {boundary: {action: set}}}

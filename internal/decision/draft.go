@@ -3,7 +3,6 @@ package decision
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -226,21 +225,4 @@ func (j *judgement) failure() error {
 		return j.gap
 	}
 	return j.state.gap
-}
-
-// Agents returns the signal's agent, and then every other agent in its chain.
-func Agents(sig Signal) []string {
-	agents := []string{sig.Agent}
-	add := func(name string) {
-		if !slices.Contains(agents, name) {
-			agents = append(agents, name)
-		}
-	}
-	for _, link := range sig.Chain {
-		if !link.ByPerson {
-			add(link.From)
-		}
-		add(link.To)
-	}
-	return agents
 }

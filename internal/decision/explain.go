@@ -160,19 +160,12 @@ func anyValues[V any](m map[string]V) map[string]any {
 	return out
 }
 
-// descend follows a path through objects. It stops at a list, whose items the
-// path may range over.
+// descend follows a path through objects.
 func descend(v any, path []string) (any, bool) {
 	for _, name := range path {
-		switch parent := v.(type) {
-		case map[string]any:
-			var ok bool
-			if v, ok = parent[name]; !ok {
-				return nil, false
-			}
-		case []any, []string, json.RawMessage:
-			return v, true
-		default:
+		parent, _ := v.(map[string]any)
+		var ok bool
+		if v, ok = parent[name]; !ok {
 			return nil, false
 		}
 	}

@@ -35,14 +35,15 @@ func drawSketch(t *rapid.T) sketch {
 	s := sketch{head: "actions:\n"}
 	for _, action := range []string{"look: {effect: read", "pay: {effect: update", "mail: {effect: send"} {
 		s.head += fmt.Sprintf("  %s, facts: {f: {from: app}, before: {last: pay, target: args.to}}, amount: args.amount, currency: EUR, target: %s%s}\n",
-			action, pick(t, "args.to", "facts.f.owner", "args.to + run.cwd"),
+			action, pick(t, "args.to", "facts.f.owner", "args.to + purpose"),
 			pick(t, "", ", scope: money", ", once: {key: target, within: 1h}", ", permit: {max_execution: 2}",
 				`, title: "{{ facts.f.score }} at {{ now }}"`, ", risk: medium", ", risk: high"))
 	}
 	s.head += "agents:\n"
 	for _, name := range agentNames {
-		s.head += fmt.Sprintf("  %s: {%sboundary: {action: [read, write, send], delegate_to: ['*']%s}}\n", name,
+		s.head += fmt.Sprintf("  %s: {%sboundary: {action: %s, delegate_to: ['*']%s}}\n", name,
 			pick(t, "", "", "mode: observe, ", "autonomy: supervised, ", "mode: observe, autonomy: supervised, "),
+			pick(t, "[read, write, send]", "'*'", "[look, pay, mail]", "read"),
 			pick(t, "", "", ", expiration: {ttl: 1h}", ", amount_limit: {max: 90}", ", target: ['x*']", ", prohibited: [mail]", ", scope: [other]"))
 	}
 	for i := range rapid.IntRange(0, 4).Draw(t, "rules") {
@@ -65,13 +66,13 @@ func drawHold(t *rapid.T) string {
 func drawRule(t *rapid.T, n int) string {
 	return fmt.Sprintf("{id: r%d, %s%s: '%s', then: %s%s}", n, drawSelection(t), pick(t, "when", "when", "unless"),
 		pick(t, "amount > 50", "facts.f.score >= 0.8", "run.tainted", "!trusted(args.to)", "facts.before != null", `run.did("look")`,
-			`size(run.results("look")) > amount`, "now.getHours() > 12", "has(args.flag)", "args.flag", `run.task.contains(target)`),
+			`size(run.results("look")) > amount`, "now.getHours() > 12", "has(args.flag)", "args.flag", `agent.id == "a"`, `run.task.contains(target)`),
 		drawHold(t), pick(t, "", `, reason: "Score {{ facts.f.score }} in {{ run.cwd }}."`))
 }
 
 func drawLimit(t *rapid.T, n int) string {
 	return fmt.Sprintf("{id: l%d, %s%swindow: %s, %s, over: %s}", n, drawSelection(t),
-		pick(t, "", "per: target, ", "per: agent.id, ", "per: facts.f.owner, "), pick(t, "day", "run", "2h"),
+		pick(t, "", "per: target, ", "per: action, ", "per: facts.f.owner, "), pick(t, "day", "run", "2h"),
 		pick(t, "amount: 100", "count: 41", "amount: {EUR: 60}"), drawHold(t))
 }
 
@@ -85,7 +86,7 @@ func drawProposal(t *rapid.T) proposal {
 			last: map[string]string{pick(t, "", "pay x1"): `{"outcome": "unknown"}`}, used: map[string]call.Decimal{}},
 	}
 	for _, limit := range []string{"l0", "l1", "l2"} {
-		for _, key := range []string{"", "x1", "a"} {
+		for _, key := range []string{"", "x1", "pay"} {
 			c.world.used[totalName(limit, key, "")], c.world.used[totalName(limit, key, "EUR")] = call.DecimalOf(40), call.DecimalOf(40)
 		}
 	}
@@ -104,18 +105,15 @@ func drawProposal(t *rapid.T) proposal {
 	return c
 }
 
-// withLink puts a new link at the root of a proposal's chain.
+// withLink has the proposal's agent hand the call on to another.
 func withLink(t *rapid.T, c proposal) proposal {
-	l := decision.Link{ID: fmt.Sprint("d", len(c.sig.Chain)), From: pick(t, agentNames...), To: c.agent,
+	l := decision.Link{ID: fmt.Sprint("d", len(c.sig.Chain)), From: c.agent, To: pick(t, agentNames...),
 		Boundary: boundaryOf(t, `{"action": ["*"], "delegate_to": ["*"]`+
 			pick(t, "", `, "expiration": {"ttl": "5m"}`, `, "amount_limit": {"max": {"EUR": 50}}`, `, "target": ["x1"]`, `, "prohibited": ["send"]`)+`}`)}
-	if len(c.sig.Chain) > 0 {
-		l.To = c.sig.Chain[0].From
-	}
 	if rarely(t) {
 		l.Expires = noon.Add(time.Duration(rapid.IntRange(-1, 1).Draw(t, "hours")) * time.Hour)
 	}
-	c.sig.Chain = append([]decision.Link{l}, c.sig.Chain...)
+	c.agent, c.sig.Chain = l.To, append(slices.Clip(c.sig.Chain), l)
 	return c
 }
 
@@ -155,6 +153,7 @@ func TestAddingARuleOrALimitNeverLoosens(t *testing.T) {
 	})
 }
 
+// A delegate never gets more than its delegator would for the same call.
 func TestAddingALinkNeverLoosens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := compile(t, drawSketch(t).String())

@@ -10,7 +10,7 @@ import (
 )
 
 // recorder asks a State each question once, and keeps the answers as Evidence.
-// It keeps the errors too, since an expression may swallow one.
+// It keeps the errors too, so that a failing State never passes for a failing rule.
 type recorder struct {
 	State
 	evidence Evidence

@@ -61,8 +61,11 @@ func PerKey(p *policy.Policy, l *policy.Limit, in Input, r Result) (string, erro
 	}
 	j.vars.Amount, j.vars.Currency = cmp.Or(r.Amount, j.vars.Amount), cmp.Or(r.Currency, j.vars.Currency)
 	key, err := l.Per.Key(&j.vars)
+	if err != nil {
+		err = cmp.Or(j.state.gap, j.gap, err)
+	}
 	if err = cmp.Or(j.lacks(l.Per), err); err != nil {
-		return "", fmt.Errorf("the key of a past call under the limit %q: %w", l.ID, cmp.Or(j.lacks(l.Per), j.state.gap, j.gap, err))
+		return "", fmt.Errorf("the key of a past call under the limit %q: %w", l.ID, err)
 	}
 	return key, nil
 }

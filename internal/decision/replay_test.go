@@ -47,7 +47,7 @@ func TestDecideUnderAnotherPolicy(t *testing.T) {
 		{"a wider boundary", proposal{agent: "triage", action: "close_account"}, []string{"action: [read]\n", "action: [read, update]\n"}, "ask risk @executive"},
 		{"a narrower boundary", spent, []string{"[delete_customer,", "[refund,", factsKey, newFact, "{{ args.order_id }}", "{{ facts.kyc }}"}, "stop prohibited"},
 		{"a question about the run", spent, []string{large, "when: run.tainted\n"}, cannotTell},
-		{"a question that is not reached", spent, []string{large, "when: run.tainted && amount > 450\n"}, "act"},
+		{"a question that is not reached", spent, []string{large, "when: amount > 450 && run.tainted\n"}, "act"},
 		{"trust in another value", spent, []string{large, "unless: trusted(args.order_id)\n"}, cannotTell},
 		{"a renamed and lowered limit", spent, []string{"customer-daily", "daily", "amount: 1000\n", "amount: 899\n"}, "ask limit:daily @manager"},
 		{"another window", spent, []string{"window: day", "window: week"}, cannotTell},

@@ -32,7 +32,7 @@ func (s *sheet) evaluateRules() {
 }
 
 func (s *sheet) apply(r *policy.Rule) *Reason {
-	applies, err := s.condition(r)
+	applies, err := s.conditionForAny(r)
 	if err == nil && !applies {
 		return nil
 	}
@@ -57,17 +57,29 @@ func (s *sheet) apply(r *policy.Rule) *Reason {
 	return &reason
 }
 
+// conditionForAny tries a condition that reads agent with each agent in the chain
+// that the rule is over, so that no agent escapes a rule by delegating the call.
+func (s *sheet) conditionForAny(r *policy.Rule) (applies bool, err error) {
+	if len(s.d.agents) == 1 || r.When == nil || !r.When.Reads("agent") {
+		return s.condition(r)
+	}
+	for _, name := range s.d.agents {
+		if !applies && err == nil && (r.Agent == nil || r.Agent.Match(name)) {
+			s.vars.Agent.ID = name
+			applies, err = s.condition(r)
+		}
+	}
+	s.vars.Agent.ID = s.d.sig.Agent
+	return applies, err
+}
+
 // condition reports whether a rule applies. In a replay, a condition that is
-// settled without something that was never recorded leaves no gap.
+// settled without a fact that was never recorded leaves no gap.
 func (s *sheet) condition(r *policy.Rule) (bool, error) {
 	if r.When == nil {
 		return true, nil
 	}
-	whole := s.state != nil && s.state.gap == nil
 	holds, err := r.When.Bool(&s.vars)
-	if err == nil && whole {
-		s.state.gap = nil
-	}
 	if firstRead(r.When, s.unrecorded) >= 0 && (err != nil || !s.sameIfPresent(r, holds)) {
 		s.need(r.When)
 	}
@@ -77,7 +89,7 @@ func (s *sheet) condition(r *policy.Rule) (bool, error) {
 // sameIfPresent reports whether a condition gives the same answer with the
 // unrecorded facts present but unreadable as it gave with them absent.
 func (s *sheet) sameIfPresent(r *policy.Rule, absent bool) bool {
-	if len(s.unrecorded) > 1 && firstRead(r.When, s.unrecorded[firstRead(r.When, s.unrecorded)+1:]) >= 0 {
+	if others := s.unrecorded[firstRead(r.When, s.unrecorded)+1:]; firstRead(r.When, others) >= 0 {
 		return false // With two such facts, one might be present and the other not.
 	}
 	vars := s.vars

@@ -224,7 +224,7 @@ func (s *sheet) money(amount call.Decimal) string {
 	if c := s.d.action.Currency; c == nil || c.Reads(rootFacts) || c.Reads("data") || c.Reads(rootTarget) {
 		return amount.String()
 	}
-	return amount.String() + " " + call.Shorten(s.vars.Currency, maxName)
+	return inCurrency(amount, s.vars.Currency)
 }
 
 // checkValues stops a call whose target, amount, currency or once key failed.

@@ -33,7 +33,7 @@ func TestCount(t *testing.T) {
 		{"one of two", "executive", "eve", "[[eve]]", false},
 		{"two of two", "executive", "eve eli", "[[eve eli]]", true},
 		{"the same person twice", "executive", "eve eve", "[[eve]]", false},
-		{"one vote counts at one gate", "executive manager", "eve eli", "[[eli] [eve]]", false},
+		{"one vote counts at one gate", "executive manager", "eve eli", "[[eve] [eli]]", false},
 		{"an early vote moves to where it is needed", "manager executive", "eve eli mia", "[[mia] [eve eli]]", true},
 		{"votes that the policy does not accept", "sso fraud", "mia nobody", "[[] []]", false},
 		{"a gate that is gone", "manager gone", "mia eve", "[[mia] []]", false},
