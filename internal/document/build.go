@@ -129,8 +129,15 @@ func (n *Node) add(key, value *Node) {
 
 func (b *builder) sequence(n *Node, from *ast.SequenceNode, depth int) {
 	n.kind = List
-	for _, item := range from.Values {
-		n.items = append(n.items, b.node(item, n, depth+1))
+	for i, value := range from.Values {
+		item := b.node(value, n, depth+1)
+		n.items = append(n.items, item)
+		// After an empty item, the parser takes the list's next sibling for that item.
+		if !from.IsFlowStyle && value.Type() == ast.MappingType && i < len(from.Entries) {
+			if dash := b.offset(from.Entries[i].Start); len(b.before(item.offset)) <= len(b.before(dash)) {
+				b.refuse(dash, "this item is empty; remove the dash, or indent what belongs to it")
+			}
+		}
 	}
 	if !from.IsFlowStyle {
 		return
@@ -174,6 +181,8 @@ func (b *builder) mapping(n *Node, pairs []*ast.MappingValueNode, flow bool, dep
 		case pair.Key.IsMergeKey():
 			merged = append(merged, value)
 		case flow && b.splitsNumber(n, key, value):
+		case flow && key.style == plain && value.kind == Null && value.text == "" && strings.Contains(key.text, ":"):
+			key.Errorf("%s is read as one word; put a space after the colon", quote(key.text))
 		case seen[key.text] != nil:
 			key.Errorf("%s is already set on line %d; keep one, or join the two", quote(key.text), seen[key.text].Pos().Line)
 		default:

@@ -74,6 +74,7 @@ func (n *Node) Key() *Node {
 func (n *Node) Label(format string, args ...any) *Node {
 	if n != nil {
 		n.label = fmt.Sprintf(format, args...)
+		n.Key().label = n.label
 	}
 	return n
 }

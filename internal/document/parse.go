@@ -8,7 +8,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
@@ -60,7 +59,7 @@ func (b *builder) parse() (body ast.Node) {
 		b.refuse(at[0], "this is the mark of a merge conflict; resolve it")
 		return nil
 	}
-	tokens := lexer.Tokenize(b.text)
+	tokens := tokenize(b.text)
 	b.offsets = b.locate(tokens)
 	if b.checkTokens(tokens); b.broken {
 		return nil
@@ -167,7 +166,7 @@ func (b *builder) explain(err error) {
 		cause = "this quote is never closed; add the closing quote"
 	case has("escape"):
 		cause = `inside double quotes a backslash starts an escape; write \\, or use single quotes`
-	case has("alias"):
+	case has("alias"), strings.HasSuffix(b.before(at), "*"):
 		cause = starMessage
 	case strings.HasPrefix(value, "{{"):
 		cause = bracesMessage
@@ -175,12 +174,18 @@ func (b *builder) explain(err error) {
 		cause = `a list in [ ] is not closed, or lacks a comma; add the "]" or the ",", and put items that hold [ ] { } or : in quotes`
 	case has("'}'"), has("flow map"):
 		cause = `a map in { } is not closed, or lacks a comma; add the "}" or the ",", and put values that hold [ ] { } or : in quotes`
+	case strings.HasPrefix(line, "```"):
+		cause = "this is a Markdown fence; remove it, and the one at the end"
 	case has("reserved character"):
 		cause = "YAML does not let a value start with @ or `; put the whole value in quotes"
 	case has("mapping value is not allowed") && strings.Contains(value+" ", ": "):
 		cause = `YAML reads ": " inside this value as the start of another key; put the whole value in quotes`
 	case strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'"):
 		cause = "a quote ends before the value does, or is never closed; put the whole value in one pair of quotes, of the other kind than those inside it"
+	case strings.HasPrefix(value, "[") || strings.HasPrefix(value, "{"):
+		cause = "more follows the closing bracket; if this is an expression, put the whole value in quotes"
+	case strings.Contains(line, ":\u00a0"):
+		cause = "a no-break space follows the colon, as in text pasted from a page; use a plain space"
 	default:
 		cause = fmt.Sprintf(`this is not valid YAML (%s); check the indentation here and on the next line, and that each key has ": " after it`, call.Shorten(cause, 80))
 	}

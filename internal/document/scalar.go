@@ -21,7 +21,11 @@ var (
 
 // Text returns a scalar as it was written, so 007, 1.10 and NO are all text.
 func (n *Node) Text() string {
-	text, _ := n.scalar("text (put it in quotes if it holds : or starts with [ or {)")
+	want := "text"
+	if n.Kind() > Scalar {
+		want = "text (in quotes, if it starts with [ or {)"
+	}
+	text, _ := n.scalar(want)
 	return text
 }
 

@@ -57,15 +57,11 @@ func Hint(word string, known []string) string {
 	return "; use " + strings.Join(known[:last], ", ") + " or " + known[last]
 }
 
-// keyHint also knows two slips of the flow style, which each leave a key with no value.
+// keyHint also knows {action: read, create}, which leaves a key with no value.
 func keyHint(e Entry, known []string) string {
-	if e.Value.kind == Null && Suggest(e.Name, known) == "" {
-		if name, _, ok := strings.Cut(e.Name, ":"); ok && slices.Contains(known, name) {
-			return "; put a space after the colon"
-		}
-		if strings.HasSuffix(strings.TrimRight(e.Key.file.text[:e.Key.offset], " "), ",") {
-			return "; inside { } a comma ends a value, so put a list in [ ] and text with commas in quotes"
-		}
+	afterComma := strings.HasSuffix(strings.TrimRight(e.Key.file.text[:e.Key.offset], " "), ",")
+	if afterComma && e.Value.kind == Null && Suggest(e.Name, known) == "" {
+		return "; inside { } a comma ends a value, so put a list in [ ] and text with commas in quotes"
 	}
 	return Hint(e.Name, known)
 }

@@ -134,6 +134,8 @@ func readMaximum(n *document.Node) Maximum {
 		d := n.Decimal()
 		if d.Sign() < 0 {
 			n.Errorf("a maximum cannot be negative; write 0 to allow nothing")
+		} else if !n.Failed() && strings.HasSuffix(n.Text(), ".000") {
+			n.Errorf("%s could be %s or %[2]s000; write one of those", n.Text(), d)
 		}
 		return d
 	}

@@ -81,7 +81,7 @@ func (c *compiler) checkAction(a *Action) {
 				continue
 			}
 			if gap := a.Args.lacks(strings.Split(name, ".")); gap != nil {
-				item.Errorf("%s", gap.describe(a.Name))
+				item.Errorf("%s", gap.describe(a))
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func (c *compiler) checkHolder(owner any, actions Selector, h Hold, verdictKey s
 func (c *compiler) checkLimit(l *Limit) {
 	at, actions := c.nodes[l].Get("amount"), c.selectedBy(l.Action)
 	if len(actions) > 0 && !slices.ContainsFunc(actions, func(a *Action) bool { return c.declares(a, "amount") }) {
-		at.Key().Errorf(`%s no amount to add up; give the action an "amount", or use "count"`, subject(actions, "declares"))
+		at.Key().Errorf(`%s amount to add up; give the action an "amount", or use "count"`, noneOf(actions, "declares"))
 	}
 	if l.Agent != nil {
 		actions = c.reached(l.Action, l.Agent)
@@ -265,12 +265,12 @@ func hint(word string, known []string, fix string) string {
 	return "; " + fix
 }
 
-// subject starts a sentence that goes on with "no ...".
-func subject(actions []*Action, verb string) string {
+// noneOf starts a sentence about what all the actions lack.
+func noneOf(actions []*Action, verb string) string {
 	if len(actions) == 1 {
-		return actions[0].Name + " " + verb
+		return actions[0].Name + " " + verb + " no"
 	}
-	return "each selected action " + verb
+	return "no selected action " + verb + " the"
 }
 
 func listed(names []string) string {

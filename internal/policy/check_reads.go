@@ -35,7 +35,7 @@ func (c *compiler) misread(at *document.Node, path []string, actions []*Action) 
 	case len(actions) == 0:
 	case root == "amount", root == "target":
 		if !slices.ContainsFunc(actions, func(a *Action) bool { return c.declares(a, root) }) {
-			return fmt.Sprintf("%s no %s; add %[2]q to the action, or read an argument, as in args.%[2]s", subject(actions, "declares"), root)
+			return fmt.Sprintf("%s %s; add %[2]q to the action, or read an argument, as in args.%[2]s", noneOf(actions, "declares"), root)
 		}
 	case len(rest) == 0:
 	case root == "args":
@@ -66,13 +66,11 @@ func (c *compiler) misreadArgument(at *document.Node, path []string, actions []*
 	}
 	switch {
 	case worst == nil:
-	case len(lacking) == len(actions) && len(actions) > 1:
-		return worst.describe("each selected action")
 	case len(lacking) == len(actions):
-		return worst.describe(actions[0].Name)
+		return worst.describe(actions...)
 	case document.Suggest(worst.path[len(worst.path)-1], worst.known) != "":
 		// An action with no schema may have it, but a slip is likelier.
-		c.warnf(at, "%s", worst.describe(lacking[0].Name))
+		c.warnf(at, "%s", worst.describe(lacking[0]))
 	}
 	return ""
 }
@@ -96,7 +94,7 @@ func misreadFact(path []string, actions []*Action) string {
 	if mistake != "" {
 		return mistake
 	}
-	return fmt.Sprintf("%s no fact %q%s", subject(actions, "has"), path[0], hint(path[0], known, `declare it under the action's "facts"`))
+	return fmt.Sprintf("%s fact %q%s", noneOf(actions, "has"), path[0], hint(path[0], known, `declare it under the action's "facts"`))
 }
 
 func (c *compiler) misreadData(path []string) string {
@@ -134,7 +132,7 @@ func (c *compiler) checkFact(f *Fact) {
 	case source.Args != nil:
 		for _, e := range n.Get("args").Entries() {
 			if g := source.Args.lacks([]string{e.Name}); g != nil {
-				e.Key.Errorf("%s", g.describe(f.Action))
+				e.Key.Errorf("%s", g.describe(source))
 			}
 		}
 		for _, name := range source.Args.compiled.Required {

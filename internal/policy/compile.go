@@ -228,7 +228,7 @@ func (c *compiler) program(owner any, n *document.Node) *expr.Program {
 		}
 		c.programs[source] = p
 	}
-	c.expressions[owner] = append(c.expressions[owner], expression{node: n, refs: p.Refs(), source: source})
+	c.expressions[owner] = append(c.expressions[owner], expression{node: n, refs: slices.Concat(p.Refs(), itemReads(source)), source: source})
 	return p
 }
 

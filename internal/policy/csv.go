@@ -20,6 +20,7 @@ const (
 )
 
 var (
+	year          = regexp.MustCompile(`^(19|20)\d\d$`)
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;|\t])"?[,;|\t ]*(\n|$)`)
 )
 
@@ -103,7 +104,7 @@ func split(name, text string, lines []string, separator rune) *sheet {
 				next.cells = cells[:i+1]
 			}
 		}
-		if next.cells != nil {
+		if next.cells != nil && !next.remark(len(s.rows) == 0) {
 			s.rows, last = append(s.rows, next), line
 		}
 	}
@@ -154,6 +155,11 @@ func (s *sheet) errorf(line int, format string, args ...any) {
 	})
 }
 
+// remark reports a Markdown fence, or a comment above the table. A column may be named "#".
+func (r row) remark(above bool) bool {
+	return strings.HasPrefix(r.cells[0], "```") || above && strings.HasPrefix(r.cells[0], "# ") && (len(r.cells) == 1 || strings.Contains(r.cells[0], ":"))
+}
+
 func (r row) filled() (n int) {
 	for _, cell := range r.cells {
 		if cell != "" {
@@ -185,7 +191,9 @@ func (s *sheet) findHeader() {
 		header, rest := s.rows[s.header], s.rows[i+1:]
 		overflows := !slices.ContainsFunc(rest, func(r row) bool { return r.fields <= len(header.cells) })
 		note := strings.HasSuffix(header.cells[0], ":") || !header.named() && r.spaced
-		if len(rest) > 0 && r.named() && (note || overflows && len(r.cells) > len(header.cells) && (r.spaced || !header.named())) {
+		// A row of headings that span columns has gaps, and the names come next.
+		spans := i == s.header+1 && r.filled() == len(r.cells) && header.cells[0] != "" && header.filled() < len(header.cells) && r.filled() >= header.filled()+2
+		if len(rest) > 0 && r.named() && (note || spans || overflows && len(r.cells) > len(header.cells) && (r.spaced || !header.named())) {
 			s.header = i
 		}
 	}
@@ -224,17 +232,21 @@ func (s *sheet) table() (any, document.Problems) {
 	if s.checkLayout(header, rows); s.problems != nil {
 		return nil, s.problems
 	}
-	table := make([]any, len(rows))
-	for i := range table {
-		table[i] = map[string]any{}
-	}
-	for _, col := range s.columns(header, rows) {
-		for i, value := range col.values {
-			table[i].(map[string]any)[col.name] = value //nolint:errcheck // Each was made above.
-		}
+	columns := s.columns(header, rows)
+	if s.problems == nil && endsInTotal(columns, rows) {
+		rows = rows[:len(rows)-1]
+		columns = s.columns(header, rows)
 	}
 	if s.problems != nil {
 		return nil, s.problems
+	}
+	table := make([]any, len(rows))
+	for i := range rows {
+		fields := make(map[string]any, len(columns))
+		for _, col := range columns {
+			fields[col.name] = col.values[i]
+		}
+		table[i] = fields
 	}
 	return table, nil
 }
@@ -250,7 +262,7 @@ func (s *sheet) checkLayout(header row, rows []row) {
 		case name == "":
 		case seen[name]:
 			s.errorf(header.line, "two columns are named %q; rename one", call.Shorten(name, 60))
-		case strings.Contains(name, "@") && !strings.Contains(name, " "), !hasLetter(name) && (!slices.ContainsFunc(header.cells, hasLetter) || startsWithDigit(name) && len(name) != 4):
+		case strings.Contains(name, "@") && !strings.Contains(name, " "), !hasLetter(name) && (!slices.ContainsFunc(header.cells, hasLetter) || startsWithDigit(name) && !year.MatchString(name)):
 			s.errorf(header.line, "%q looks like a value, and the first row must name the columns; add a row of names above it", call.Shorten(name, 60))
 			return
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/runtime-os/runtimeos/internal/call"
 )
 
@@ -23,9 +25,13 @@ var (
 	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d+)?([eE][-+]\d\d?)?$`)
 	address     = regexp.MustCompile(`^[12]?\d?\d(\.[12]\d\d){3}$`)
 	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
+	totalLabel  = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合計):?$`)
 	numberMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "−", "-")
 	fromPoint   = strings.NewReplacer(",", "", " ", "")
 	fromComma   = strings.NewReplacer(".", "", " ", "", ",", ".")
+
+	// missing holds what stands for no value in a column of numbers.
+	missing = map[string]bool{"": true, "-": true, "–": true, "n/a": true, "#n/a": true, "na": true, "nan": true, "null": true}
 
 	// truth holds what spreadsheets write for a boolean.
 	truth = map[string]bool{
@@ -43,9 +49,11 @@ type column struct {
 	values  []any
 }
 
+func plainMarks(cell string) string { return numberMarks.Replace(width.Narrow.String(cell)) }
+
 // notations returns the ways in which a cell is a number.
 func notations(cell string) (fits notation) {
-	cell = numberMarks.Replace(cell)
+	cell = plainMarks(cell)
 	if len(cell) > call.MaxDigits || address.MatchString(cell) {
 		return 0
 	}
@@ -60,24 +68,24 @@ func notations(cell string) (fits notation) {
 
 func (n notation) read(cell string) json.Number {
 	if n == decimalComma {
-		return json.Number(fromComma.Replace(numberMarks.Replace(cell)))
+		return json.Number(fromComma.Replace(plainMarks(cell)))
 	}
-	return json.Number(fromPoint.Replace(numberMarks.Replace(cell)))
+	return json.Number(fromPoint.Replace(plainMarks(cell)))
 }
 
 func (s *sheet) columns(header row, rows []row) (columns []*column) {
 	var shown notation // by the columns that fit only one
 	for i, name := range header.cells {
-		col := &column{name: name, numeric: true, fits: either}
+		col := &column{name: name, fits: either}
 		for _, r := range rows {
 			cell := ""
 			if i < len(r.cells) {
 				cell = r.cells[i]
 			}
-			if col.cells = append(col.cells, cell); cell != "" && col.numeric {
-				fits := notations(cell)
-				col.numeric, col.fits = fits != 0, col.fits&fits
-			}
+			col.cells = append(col.cells, cell)
+		}
+		if stray := col.classify(); stray >= 0 {
+			s.errorf(rows[stray].line, `column %q holds numbers, and %q is not one; correct it or leave it empty (or, if the column is text, write it as ="%[2]s")`, name, call.Shorten(col.cells[stray], 60))
 		}
 		if name == "" {
 			// A first column with no name is a margin, or a data frame's row numbers.
@@ -103,6 +111,48 @@ func (s *sheet) columns(header row, rows []row) (columns []*column) {
 	return columns
 }
 
+// classify tells numbers from text. It returns the row of a cell that spoils a
+// column of what are plainly quantities, or -1.
+func (col *column) classify() (stray int) {
+	var numbers, words int
+	var fractions, text bool
+	stray = -1
+	for i, cell := range col.cells {
+		switch fits := notations(cell); {
+		case fits != 0:
+			numbers, col.fits = numbers+1, col.fits&fits
+			fractions = fractions || strings.ContainsAny(cell, ".,")
+		case !missing[strings.ToLower(cell)]:
+			text = text || textFormula.MatchString(cell)
+			if words++; stray < 0 {
+				stray = i
+			}
+		}
+	}
+	col.numeric = numbers > 0 && words == 0
+	if text || !fractions || words >= numbers {
+		return -1
+	}
+	return stray
+}
+
+// endsInTotal reports whether the last row is labelled as a total, and adds up a column.
+func endsInTotal(columns []*column, rows []row) bool {
+	last := len(rows) - 1
+	if last < 2 || !slices.ContainsFunc(rows[last].cells, totalLabel.MatchString) {
+		return false
+	}
+	return slices.ContainsFunc(columns, func(col *column) bool {
+		var sum, value call.Decimal
+		for _, v := range col.values {
+			number, _ := v.(json.Number)
+			sum = sum.Add(value)
+			value, _ = call.ParseDecimal(string(number)) // What is not a number adds nothing.
+		}
+		return sum.Sign() != 0 && sum.Equal(value)
+	})
+}
+
 // readNumbers goes by the column's own cells, then by the rest of the file.
 func (s *sheet) readNumbers(col *column, rows []row, shown notation) {
 	use := col.fits
@@ -113,7 +163,7 @@ func (s *sheet) readNumbers(col *column, rows []row, shown notation) {
 	first := -1 // the first cell that fits only one notation
 	for i, cell := range col.cells {
 		switch {
-		case cell == "":
+		case missing[strings.ToLower(cell)]:
 		case use == 0 && notations(cell) == either:
 		case use == 0 && first < 0:
 			first = i

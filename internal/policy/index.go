@@ -138,7 +138,8 @@ func (p *Policy) Roles(person string) []string {
 }
 
 // ArgsRead returns the sorted paths of the arguments that are read by the
-// action's expressions, and by any agent's rules and limits over it. It is read-only.
+// action's expressions, and by any agent's rules and limits over it. A path
+// passes through lists without an index. It is read-only.
 func (p *Policy) ArgsRead(name string, a *Action) [][]string {
 	if paths, ok := p.index.args[a]; ok {
 		return paths

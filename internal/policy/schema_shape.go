@@ -154,8 +154,8 @@ type gap struct {
 	known []string // what the schema has at that step
 }
 
-func (g *gap) describe(action string) string {
-	return fmt.Sprintf("%s has no argument %q%s", action, call.Shorten(strings.Join(g.path, "."), 120),
+func (g *gap) describe(actions ...*Action) string {
+	return fmt.Sprintf("%s argument %q%s", noneOf(actions, "has"), call.Shorten(strings.Join(g.path, "."), 120),
 		hint(g.path[len(g.path)-1], g.known, `add it to the properties under "args"`))
 }
 
@@ -166,7 +166,7 @@ func (s *Schema) lacks(path []string) *gap {
 	for i, name := range path {
 		next, declared := field(at, name)
 		if inner := items(at); !declared && inner != nil {
-			// A path under redact passes through lists.
+			// A path passes through lists.
 			at = union(inner, at)
 			next, declared = field(at, name)
 		}
