@@ -42,8 +42,13 @@ func sdkServer(revision string) *sdk.Server {
 	return server
 }
 
-func sdkHandler(revision string) http.Handler {
+func sdkHandler(t *testing.T, revision string) http.Handler {
 	server := sdkServer(revision)
+	t.Cleanup(func() {
+		for s := range server.Sessions() {
+			_ = s.Close()
+		}
+	})
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: wire.Stateless(revision)})
 }
 
@@ -69,7 +74,7 @@ func TestRealServersOfEveryRevision(t *testing.T) {
 				cfg := program(revision)
 				if transport == "http" {
 					cfg = config.Upstream{}
-					cfg.URL, _ = serveSDK(t, sdkHandler(revision))
+					cfg.URL, _ = serveSDK(t, sdkHandler(t, revision))
 				}
 				cfg.Prefix = "x_"
 				u := start(t, cfg)
@@ -95,11 +100,11 @@ func TestRealServersOfEveryRevision(t *testing.T) {
 }
 
 func TestAnExpiredSessionIsRenewed(t *testing.T) {
-	url, handler := serveSDK(t, sdkHandler(wire.LastWithSession))
+	url, handler := serveSDK(t, sdkHandler(t, wire.LastWithSession))
 	u := start(t, config.Upstream{URL: url})
 	u.nextOffer()
 	for _, revision := range []string{wire.LastWithSession, wire.FirstStateless, "2025-06-18"} {
-		handler.Store(new(sdkHandler(revision)))
+		handler.Store(new(sdkHandler(t, revision)))
 		want(t, u.call("echo", `{"a":1}`), "succeeded mcp", `{"a":1}`)
 	}
 }
@@ -111,7 +116,7 @@ func TestG3ADownServerJoinsByItself(t *testing.T) {
 		t.Errorf("the first attempt gave %v", err)
 	}
 	want(t, u.call("echo", `{}`), "failed no-effect", "502")
-	handler.Store(new(sdkHandler(wire.LastWithSession)))
+	handler.Store(new(sdkHandler(t, wire.LastWithSession)))
 	if got := u.nextOffer(); got != "ask echo grow" {
 		t.Errorf("offered %s", got)
 	}
@@ -122,7 +127,7 @@ func TestOnlyTheHandshakeFollowsARedirectAndOnlyAtHome(t *testing.T) {
 	other, _ := serveSDK(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Store(true) }))
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect))
-	mux.Handle("/mcp/", sdkHandler(wire.LastWithSession))
+	mux.Handle("/mcp/", sdkHandler(t, wire.LastWithSession))
 	mux.Handle("/away", http.RedirectHandler(other, http.StatusTemporaryRedirect))
 	url, _ := serveSDK(t, mux)
 
@@ -134,7 +139,7 @@ func TestOnlyTheHandshakeFollowsARedirectAndOnlyAtHome(t *testing.T) {
 }
 
 func TestStartYieldsTheOffersError(t *testing.T) {
-	url, _ := serveSDK(t, sdkHandler(wire.FirstStateless))
+	url, _ := serveSDK(t, sdkHandler(t, wire.FirstStateless))
 	u := New(config.Upstream{URL: url}, nil)
 	clash := errors.New("clash")
 	err := receive(t, u.Start(func(context.Context, []lifecycle.Tool) error { return clash }))
