@@ -1,0 +1,100 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+const mediaLines = "application/jsonl"
+
+type haltRequest struct {
+	Agent    string `json:"agent,omitempty" doc:"Halt only this agent's calls."`
+	Run      string `json:"run,omitempty" doc:"Halt only this run's calls."`
+	Action   string `json:"action,omitempty" doc:"Halt only this action."`
+	Upstream string `json:"upstream,omitempty" doc:"Halt only this upstream's actions."`
+	Reason   string `json:"reason" example:"Refunds look wrong." doc:"Why. It is recorded."`
+}
+
+func (a *api) operatorRoutes() {
+	route(a, operation{
+		route: "POST /v1/halts", id: "halt", tag: "operations", status: http.StatusCreated, errors: []int{404},
+		summary: "Halt calls",
+		doc:     "For an admin. It stops the calls that match all that it names, and refuses their permits. With nothing named it halts everything.",
+	}, func(ctx context.Context, r *request[haltRequest]) (view.Halt, error) {
+		return a.Runtime.Halt(ctx, r.who, lifecycle.HaltRequest{
+			Agent: r.in.Agent, Run: r.in.Run, Action: r.in.Action, Upstream: r.in.Upstream, Reason: r.in.Reason,
+		})
+	})
+	route(a, operation{
+		route: "GET /v1/halts", id: "listHalts", tag: "operations",
+		summary: "List halts",
+		doc:     "Those in force, newest first.",
+	}, a.halts)
+	route(a, operation{
+		route: "DELETE /v1/halts/{id}", id: "resume", tag: "operations", status: http.StatusNoContent, errors: []int{409},
+		summary: "End a halt",
+		doc:     "For an admin. Calls that it stopped stay stopped.",
+	}, func(ctx context.Context, r *request[none]) (none, error) {
+		return none{}, a.Runtime.Resume(ctx, r.who, r.id)
+	})
+	route(a, operation{
+		route: "GET /v1/limits", id: "listLimits", tag: "operations",
+		summary: "List the totals of limits",
+		doc:     "One item for each limit and key that has a total in its present window.",
+	}, func(ctx context.Context, r *request[paging]) (view.Page[view.Limit], error) {
+		return listed(a.Runtime.Limits(ctx, r.who, lifecycle.Paging(r.in)))
+	})
+	route(a, operation{
+		route: "GET /v1/policy", id: "getPolicy", tag: "operations",
+		summary: "Name the active policy",
+		doc:     "Its version, digest and warnings, and why the file on disk was not loaded if it was not.",
+	}, func(ctx context.Context, r *request[none]) (view.Policy, error) {
+		return a.Runtime.Policy(ctx, r.who)
+	})
+	a.add(operation{
+		route: "GET /v1/ledger/export", id: "exportLedger", tag: "ledger", media: mediaLines,
+		summary: "Export the ledger",
+		doc:     "JSON Lines that end with a signed checkpoint, for `runtimeos ledger verify`. For an admin or an auditor.",
+	}, reflect.TypeFor[none](), nil, a.export)
+}
+
+// halts pages by id here, since lifecycle holds the few that are in force in memory.
+func (a *api) halts(ctx context.Context, r *request[paging]) (view.Page[view.Halt], error) {
+	all, err := a.Runtime.Halts(ctx, r.who)
+	var page view.Page[view.Halt]
+	for _, halt := range slices.SortedFunc(slices.Values(all.Items), func(x, y view.Halt) int { return strings.Compare(y.ID, x.ID) }) {
+		if r.in.Cursor != "" && halt.ID >= r.in.Cursor {
+			continue
+		}
+		if n := len(page.Items); n > 0 && n == r.in.Limit {
+			page.Next = page.Items[n-1].ID
+			break
+		}
+		page.Items = append(page.Items, halt)
+	}
+	return listed(page, err)
+}
+
+func (a *api) export(w http.ResponseWriter, r *http.Request) error {
+	who, err := a.authenticate(r)
+	if err != nil {
+		return err
+	}
+	if err := form(nil).readQuery(r.URL.RawQuery, reflect.Value{}); err != nil {
+		return err
+	}
+	out := &stream{w: w, media: mediaLines}
+	err = a.Runtime.Export(r.Context(), who, out)
+	if err == nil || !out.begun {
+		return err
+	}
+	// The 200 has left. Breaking the connection tells the client that the rest is missing.
+	a.Log.Warn("an export was cut short", "error", err)
+	panic(http.ErrAbortHandler)
+}

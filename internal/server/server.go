@@ -1,0 +1,181 @@
+// Package server wires a Runtime together from its config, and serves it.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/inbound/api"
+	"github.com/runtime-os/runtimeos/internal/inbound/mcp"
+	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+// Options are what a config file does not say. The zero value is usable.
+type Options struct {
+	Log        *slog.Logger    // nil logs nothing
+	Clock      lifecycle.Clock // nil is the real one
+	AdminToken string          // empty keeps one in the keys folder
+	PolicyPoll time.Duration   // how often the policy's files are looked at; zero is 250 ms
+}
+
+// Server is a Runtime that is being served.
+type Server struct {
+	url       string
+	log       *slog.Logger
+	store     *store.Store
+	runtime   *lifecycle.Runtime
+	upstreams upstreams
+	http      *http.Server
+	unused    unusedConns
+
+	ready    chan struct{}
+	readyErr error // set before ready is closed
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	closeOnce  sync.Once
+	closeErr   error
+}
+
+// Start returns once the server is listening. Upstreams connect in the
+// background: see Ready. ctx bounds only the start; Close ends the server.
+func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	first, err := policy.Load(cfg.Policy)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{log: o.Log, ready: make(chan struct{})}
+	if s.upstreams, err = newUpstreams(cfg.Upstreams, o.Log); err != nil {
+		return nil, err
+	}
+	// The port comes before the store, so that a start that cannot serve records nothing.
+	listener, err := listen(ctx, cfg.Listen)
+	if err != nil {
+		return nil, err
+	}
+	s.url = localURL(listener.Addr())
+	k, err := s.open(ctx, cfg, o, first)
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	s.http = &http.Server{
+		Handler:           s.routes(k),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       2 * time.Minute,
+		// There is no WriteTimeout, since waits and event streams are long on purpose.
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ConnState:      s.unused.track,
+		ErrorLog:       slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+	}
+	s.http.RegisterOnShutdown(s.unused.close)
+
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	attempts := s.upstreams.start(s.runtime)
+	s.background.Go(func() { s.becomeReady(ctx, attempts) })
+	s.background.Go(func() { newReloader(cfg.Policy, first, s.runtime, o.Log).run(ctx, o.PolicyPoll) })
+	s.background.Go(func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			o.Log.Error("the server stopped listening", "error", err)
+		}
+	})
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first *policy.Policy) (*keys.Keys, error) {
+	k, err := keys.Open(cfg.Keys)
+	if err != nil {
+		return nil, err
+	}
+	if s.store, err = store.OpenSQLite(ctx, cfg.Store); err != nil {
+		return nil, err
+	}
+	s.runtime, err = lifecycle.Open(ctx, lifecycle.Options{
+		Store:      s.store,
+		Keys:       k,
+		Policy:     first,
+		Upstreams:  s.upstreams.byName(),
+		URL:        cmp.Or(cfg.URL, s.url),
+		Hold:       cfg.Hold,
+		AdminToken: o.AdminToken,
+		Clock:      o.Clock,
+		Log:        o.Log,
+	})
+	if err != nil {
+		_ = s.store.Close()
+		return nil, err
+	}
+	return k, nil
+}
+
+func (s *Server) routes(k *keys.Keys) http.Handler {
+	gateway := mcp.Handler(s.runtime, s.log)
+	mux := http.NewServeMux()
+	mux.Handle("/", api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log}))
+	// Many clients list tools only once, so the first list must be whole.
+	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-s.ready:
+			gateway.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
+	return mux
+}
+
+func (s *Server) becomeReady(ctx context.Context, attempts []attempt) {
+	defer close(s.ready)
+	s.readyErr = awaitAttempts(ctx, attempts, readyWithin, s.log)
+	if ctx.Err() == nil {
+		s.runtime.Start()
+	}
+}
+
+// URL returns the base URL at which this machine reaches the server.
+func (s *Server) URL() string { return s.url }
+
+// Runtime returns the Runtime that is served.
+func (s *Server) Runtime() *lifecycle.Runtime { return s.runtime }
+
+// Ready waits until each upstream's first attempt to connect has ended, or ten
+// seconds have passed. An upstream that is down is no error, since it rejoins by
+// itself. Two that offer one name are: the error wraps lifecycle.ErrClash.
+func (s *Server) Ready(ctx context.Context) error {
+	select {
+	case <-s.ready:
+		return s.readyErr
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close answers what is waiting, lets requests and executions finish until ctx
+// ends, and then releases everything. It may be called again.
+func (s *Server) Close(ctx context.Context) error {
+	s.closeOnce.Do(func() {
+		s.stop()
+		s.runtime.Drain()
+		var cut error
+		if err := s.http.Shutdown(ctx); err != nil {
+			cut = fmt.Errorf("some requests were cut off: %w", err)
+			_ = s.http.Close()
+		}
+		s.background.Wait()
+		s.closeErr = errors.Join(cut, s.runtime.Close(ctx), s.upstreams.close(), s.store.Close())
+	})
+	return s.closeErr
+}
