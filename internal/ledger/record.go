@@ -39,6 +39,7 @@ const (
 	KindOutcome    Kind = "outcome"    // an execution ended, or was settled
 	KindCollection Kind = "collection" // the caller collected an approved call's result
 	KindRefusal    Kind = "refusal"    // a vote, a redemption or sign-ins were refused
+	KindRequest    Kind = "request"    // a request with an idempotency key was answered
 )
 
 // Leaf is the permanent part of a record. It holds nothing personal: only ids,
@@ -66,20 +67,12 @@ type Leaf struct {
 
 	// Terms are the rest of what applying the record needs. Their shape depends on Kind.
 	Terms json.RawMessage `json:"terms,omitempty"`
-	// Request lets a repeat of an idempotent request find this record.
-	Request *Request `json:"request,omitempty"`
 
 	// Body is the salted hash of the body, if the record has one.
 	Body string `json:"body,omitempty"`
 	// Redacted is the salted hash of the copy of the body that exports carry,
 	// where the policy redacts something in it.
 	Redacted string `json:"redacted,omitempty"`
-}
-
-// Request identifies an idempotent request by keyed hashes.
-type Request struct {
-	Key     string `json:"key"`
-	Content string `json:"content"`
 }
 
 // Part is a body with the salt that keeps its hash from being guessed.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -70,4 +71,17 @@ type Policy struct {
 	Since    time.Time `json:"since"`
 	Warnings []string  `json:"warnings"`
 	Error    string    `json:"error,omitempty" doc:"Why the file on disk was not loaded. The last good policy stays."`
+}
+
+// Delegation is part of a boundary, handed on.
+type Delegation struct {
+	ID       string          `json:"id"`
+	From     string          `json:"from"`
+	To       string          `json:"to"`
+	Boundary json.RawMessage `json:"boundary"`
+	Purpose  string          `json:"purpose,omitempty"`
+	Parent   string          `json:"delegation,omitempty" doc:"The delegation that this one narrows."`
+	Run      string          `json:"run" doc:"The run that its calls belong to."`
+	Created  time.Time       `json:"created"`
+	Expires  time.Time       `json:"expires,omitzero"`
 }

@@ -1,0 +1,141 @@
+package call
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Hidden stands in for a value that its reader may not see.
+const Hidden = "[hidden]"
+
+// shortestSecret is the length below which a secret is hidden only where it is a
+// whole value. Inside other text, a shorter one would match by chance.
+const shortestSecret = 4
+
+// Secrets returns the text of every string and number under the named fields of
+// a JSON value. A name matches at any depth, and "card.number" matches a field
+// number directly inside a field card.
+func Secrets(v any, fields []string) []string {
+	var found []string
+	walk(v, "", fields, false, func(scalar any, inside bool) any {
+		if text, ok := scalarText(scalar); ok && inside && text != "" {
+			found = append(found, text)
+		}
+		return scalar
+	})
+	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return slices.Compact(found)
+}
+
+// Hide returns a copy of a JSON value with Hidden in place of all that is under
+// the named fields, and of the secrets wherever else they appear.
+func Hide(v any, fields, secrets []string) any {
+	whole := make(map[string]bool, len(secrets))
+	var pairs []string
+	for _, secret := range secrets {
+		whole[secret] = true
+		if len(secret) >= shortestSecret {
+			quoted := string(Canonical(secret))
+			pairs = append(pairs, secret, Hidden, quoted[1:len(quoted)-1], Hidden)
+		}
+	}
+	replacer := strings.NewReplacer(pairs...)
+	return walk(v, "", fields, false, func(scalar any, inside bool) any {
+		switch scalar := scalar.(type) {
+		case string:
+			if !inside && !whole[scalar] {
+				return replacer.Replace(scalar)
+			}
+		case json.Number:
+			if !inside && (len(scalar) < shortestSecret || !whole[string(scalar)]) {
+				return scalar
+			}
+		default:
+			if !inside {
+				return scalar
+			}
+		}
+		return Hidden
+	})
+}
+
+// Without returns the result with the named fields hidden. Over MCP they are also
+// hidden in text, which usually repeats the structured content.
+func (r Result) Without(fields []string) (Result, error) {
+	if len(fields) == 0 || len(r.Raw) == 0 {
+		return r, nil
+	}
+	v, err := ParseResult(r.Raw)
+	if err != nil {
+		return Result{}, err
+	}
+	if top, ok := v.(map[string]any); ok && r.Format == FormatMCP {
+		hideInMCP(top, fields)
+	} else {
+		v = Hide(v, fields, Secrets(v, fields))
+	}
+	r.Raw, err = Marshal(v)
+	return r, err
+}
+
+func hideInMCP(result map[string]any, fields []string) {
+	secrets := Secrets(result["structuredContent"], fields)
+	for _, member := range []string{"structuredContent", "_meta"} {
+		if v, ok := result[member]; ok {
+			result[member] = Hide(v, fields, secrets)
+		}
+	}
+	content, _ := result["content"].([]any)
+	for _, item := range content {
+		block, _ := item.(map[string]any)
+		if resource, ok := block["resource"].(map[string]any); ok {
+			block = resource
+		}
+		text, ok := block["text"].(string)
+		if !ok {
+			continue
+		}
+		if v, err := ParseResult([]byte(text)); err == nil {
+			hidden, _ := Marshal(Hide(v, fields, append(Secrets(v, fields), secrets...))) // JSON values always marshal.
+			block["text"] = string(hidden)
+		} else {
+			block["text"] = Hide(text, nil, secrets)
+		}
+	}
+}
+
+// walk copies a JSON value, passing each scalar through visit, which is told
+// whether the scalar lies inside one of the fields.
+func walk(v any, path string, fields []string, inside bool, visit func(scalar any, inside bool) any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		for name, item := range v {
+			below := path + "." + name
+			named := slices.ContainsFunc(fields, func(field string) bool { return strings.HasSuffix(below, "."+field) })
+			out[name] = walk(item, below, fields, inside || named, visit)
+		}
+		return out
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = walk(item, path, fields, inside, visit)
+		}
+		return out
+	default:
+		return visit(v, inside)
+	}
+}
+
+func scalarText(v any) (string, bool) {
+	switch v := v.(type) {
+	case string:
+		return v, true
+	case json.Number:
+		return string(v), true
+	default:
+		return "", false
+	}
+}

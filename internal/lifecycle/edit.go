@@ -1,0 +1,50 @@
+package lifecycle
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/gate"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// checkEdit refuses an edit that changes more than the policy allows.
+func checkEdit(p *policy.Policy, f *trace.File, b Ballot) *Refusal {
+	if !b.Approve {
+		return refuse(CodeInvalid, "A rejection cannot edit the call; leave args out.")
+	}
+	action, err := p.Action(f.Action)
+	if err != nil || len(action.Editable) == 0 {
+		return refuse(CodeForbidden, "No argument of %s is editable. Approve or reject it as it is.", f.Action)
+	}
+	before, after := f.Body.Input.Signal.Args.Fields(), b.Args.Fields()
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
+		was, had := before[name]
+		is, has := after[name]
+		if (had != has || !bytes.Equal(call.Canonical(was), call.Canonical(is))) && !slices.Contains(action.Editable, name) {
+			return refuse(CodeForbidden, "The argument %q is not editable. Send all the arguments again, changing only %s.", call.Shorten(name, 60), either(action.Editable))
+		}
+	}
+	return nil
+}
+
+// edit cancels f and decides the edited call in its place. Of the votes, only the
+// editor's carries over, and only if they may approve the new call.
+func (t *txn) edit(f *trace.File, b Ballot, p *proposal, in decision.Input, result decision.Result) *trace.File {
+	t.addVote(f, b)
+	t.close(f.Decision, view.Cancelled, "", t.who.Name+" replaced it with the edited call.")
+	next := t.decide(p, in, result, f.Decision)
+	if next.Status != view.Pending || gate.MayVote(p.policy, next.Call(), t.who.Name, true) != nil {
+		return next
+	}
+	t.addVote(next, Ballot{Approve: true, Comment: b.Comment})
+	if !gate.Count(p.policy, next.Call(), next.Approvers()).Passed {
+		return next
+	}
+	return t.recheckApproved(next, p, in, result)
+}

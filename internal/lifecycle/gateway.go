@@ -1,0 +1,132 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// outcomeTime is how long after its upstream's timeout the gateway has to record an
+// outcome, before the execution counts as unknown.
+const outcomeTime = 5 * time.Second
+
+// job is an execution that is recorded, and that this process must send.
+type job struct {
+	Job
+	execution string
+	upstream  Upstream
+	ruling    *record.RulingBody
+	sendBy    time.Time
+	caller    context.Context // ends if whoever waits for the result goes away
+	done      chan struct{}
+}
+
+// executeIfAsked redeems the permit of a gateway call in the commit that grants it.
+func (rt *Runtime) executeIfAsked(caller context.Context, t *txn, f *trace.File) *job {
+	if !f.Terms.Execute || f.Status != view.Permitted {
+		return nil
+	}
+	rt.execute(caller, t, f)
+	return t.jobs[len(t.jobs)-1]
+}
+
+// execute records one execution of a permitted call, and queues it for the gateway
+// if an upstream offers the action.
+func (rt *Runtime) execute(caller context.Context, t *txn, f *trace.File) *store.Execution {
+	if f.Upstream == "" {
+		return t.addExecution(f.Decision, "", t.Now().Add(max(reportTime, f.Terms.Permit.Expires.Sub(f.Granted))))
+	}
+	upstream := rt.upstreams[f.Upstream]
+	sendBy := t.Now().Add(upstream.Timeout())
+	e := t.addExecution(f.Decision, rt.owner, sendBy.Add(outcomeTime))
+	t.jobs = append(t.jobs, &job{
+		Job:       Job{Decision: f.ID, Action: f.Action, Args: f.Body.Input.Signal.Args, Envelope: f.Body.Envelope, Read: f.Terms.Read},
+		execution: e.ID, upstream: upstream, ruling: f.Body, sendBy: sendBy, caller: caller, done: make(chan struct{}),
+	})
+	return e
+}
+
+// send runs a job whose record is durable. It does not depend on the caller, who may
+// have gone. A crash from here on leaves the execution running, and so unknown.
+func (rt *Runtime) send(j *job) {
+	if !rt.sends.add() {
+		close(j.done)
+		return
+	}
+	go func() {
+		defer rt.sends.done()
+		defer close(j.done)
+		reply := Reply{Outcome: call.Failed, NoEffect: true, Error: "Its deadline passed before it could be sent."}
+		if left := min(j.sendBy.Sub(rt.now()), j.upstream.Timeout()); left > 0 {
+			ctx, cancel := context.WithTimeout(rt.life, left)
+			reply = j.upstream.Perform(ctx, j.Job)
+			cancel()
+		}
+		rt.finish(j, reply)
+	}()
+}
+
+// finish records a job's outcome. No caller sees the result before that is durable,
+// with the taint that it brings, so finish keeps trying while the store fails.
+func (rt *Runtime) finish(j *job, reply Reply) {
+	if reply.Outcome != call.Succeeded && reply.Outcome != call.Failed {
+		reply.Outcome = call.Unknown
+	}
+	o := newOutcome(rt.keys, rt.store.Snapshot().Policy, j.ruling, reply.Outcome, reply.Result)
+	o.body.Error, o.terms.Release = reply.Error, reply.Outcome == call.Failed && reply.NoEffect
+	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		err := rt.system(context.WithoutCancel(rt.life), func(t *txn) error {
+			// If it was already marked unknown, a late answer still counts, unless a person has settled it.
+			d := t.Decision(j.Decision)
+			if d == nil {
+				return nil // The store went back in time.
+			}
+			if e := d.Execution(j.execution); e != nil && (e.Outcome == call.Running || e.Outcome == call.Unknown && o.outcome != call.Unknown) {
+				t.addOutcome(d, e.ID, o)
+			}
+			return nil
+		})
+		if err == nil || errors.Is(err, store.ErrClosed) {
+			return
+		}
+		rt.log.Error("an outcome could not be recorded; trying again", "decision", j.Decision, "error", err)
+		select {
+		case <-time.After(pause):
+		case <-rt.life.Done():
+			return
+		}
+	}
+}
+
+// sends counts the jobs under way, so that Close can wait for them.
+type sends struct {
+	mu     sync.Mutex
+	closed bool
+	wg     sync.WaitGroup
+}
+
+func (s *sends) add() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.wg.Add(1)
+	}
+	return !s.closed
+}
+
+func (s *sends) done() { s.wg.Done() }
+
+func (s *sends) close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.wg.Wait()
+}

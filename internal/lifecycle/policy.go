@@ -1,0 +1,98 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// recountSize keeps a recount's leaf well inside the 64 KiB of a tile's entry.
+const recountSize = 500
+
+// Publish makes p the active policy, unless it already is. Every decision after its
+// record is made under it, even one whose facts were being fetched.
+func (rt *Runtime) Publish(ctx context.Context, p *policy.Policy) error {
+	defer rt.catalog.announce()
+	return rt.system(ctx, func(t *txn) error { t.publish(p); return nil })
+}
+
+func (t *txn) publish(p *policy.Policy) {
+	if active := t.policy(); active != nil && active.Digest == p.Digest {
+		return
+	}
+	t.recount(p)
+	t.add(record.Record{
+		Leaf: ledger.Leaf{Kind: ledger.KindPolicy, Policy: p.Digest},
+		Body: &record.PolicyBody{Version: p.Version, Source: p.Source, Compiled: p},
+	})
+}
+
+// recount records the keys that past charges have under the per expressions that
+// are new in p. They go in leaves, so that totals can be rebuilt without any body.
+func (t *txn) recount(p *policy.Policy) {
+	open := map[string]*record.Recount{}
+	flush := func(terms *record.Recount) {
+		t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindRecount}, Terms: terms})
+		delete(open, terms.Per)
+	}
+	for d, limit := range t.Uncounted(t.policy(), p) {
+		if limit.Per == nil || d.Terms.Keys[limit.PerID] != "" {
+			continue
+		}
+		terms := open[limit.PerID]
+		if terms == nil {
+			terms = &record.Recount{Per: limit.PerID, Keys: map[string]string{}}
+			open[limit.PerID] = terms
+		}
+		terms.Keys[d.ID] = store.AnyKey
+		if key, err := t.perKey(p, limit, d); err == nil {
+			terms.Keys[d.ID] = t.perHash(key)
+		}
+		if len(terms.Keys) == recountSize {
+			flush(terms)
+		}
+	}
+	for _, terms := range open {
+		flush(terms)
+	}
+}
+
+// perKey returns a past call's key under a limit.
+func (t *txn) perKey(p *policy.Policy, limit *policy.Limit, d *store.Decision) (string, error) {
+	body := store.Body[record.RulingBody](t.Tx, d.GrantIndex)
+	if key, ok := body.Result.Keys[limit.PerID]; ok {
+		return key, nil
+	}
+	return decision.PerKey(p, limit, body.Input, body.Result)
+}
+
+// PolicyFailed notes why the policy's file could not be loaded. A nil error clears it.
+func (rt *Runtime) PolicyFailed(err error) {
+	if err == nil {
+		rt.policyError.Store(nil)
+		return
+	}
+	rt.policyError.Store(new(err.Error()))
+}
+
+// Policy describes the active policy.
+func (rt *Runtime) Policy(_ context.Context, who call.Caller) (view.Policy, error) {
+	if err := allow(who, "read the policy", call.RoleAdmin, call.RoleAuditor); err != nil {
+		return view.Policy{}, err
+	}
+	s := rt.store.Snapshot()
+	v := view.Policy{Version: s.Policy.Version, Digest: s.Policy.Digest, Since: s.Since, Warnings: []string{}}
+	for _, warning := range s.Policy.Warnings {
+		v.Warnings = append(v.Warnings, warning.String())
+	}
+	if text := rt.policyError.Load(); text != nil {
+		v.Error = *text
+	}
+	return v, nil
+}

@@ -1,0 +1,140 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// Signal is a call as its proposer sends it. Agent, Run and Facts are an app's to give.
+type Signal struct {
+	Agent      string
+	Run        string
+	Action     string
+	Args       call.Args
+	Purpose    string
+	Claims     json.RawMessage
+	Delegation string
+	Paths      []string
+	Facts      map[string]json.RawMessage
+	// Execute has the gateway run the call as soon as it is permitted.
+	Execute bool
+	// Envelope is passed to the upstream as Job.Envelope. No rule reads it.
+	Envelope json.RawMessage
+}
+
+// Propose decides a signal, and returns once the decision is durable.
+//
+// With Execute it is a whole gateway call: it joins an equal call, holds an Ask for
+// a while, and waits for the result, which is in the last of the executions.
+func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view.Decision, error) {
+	p, err := rt.newProposal(ctx, who, s)
+	if err != nil {
+		return view.Decision{}, err
+	}
+	var id string
+	var made *trace.File
+	var sent *job
+	peek := true
+	err = again(func() error {
+		if err := p.begin(rt.store.Snapshot(), true); err != nil {
+			return err
+		}
+		// Facts are not fetched for a call that is halted or a duplicate. If it is no
+		// longer so under the lock, the next try fetches them.
+		unfetched := peek && len(p.draft.NextFacts()) > 0 && rt.decidedWithoutFacts(ctx, who, p)
+		if peek = false; !unfetched {
+			rt.fetchFacts(ctx, p)
+		}
+		id, err = rt.answer(ctx, who, func(t *txn) (string, error) {
+			made, sent = nil, nil
+			in, result, err := t.judge(p, nil)
+			switch {
+			case err != nil:
+				return "", err
+			case result.Repeats != "":
+				return result.Repeats, nil
+			case unfetched && !needsNoFacts(in):
+				return "", errAgain
+			}
+			made = t.decide(p, in, result, nil)
+			sent = rt.executeIfAsked(ctx, t, made)
+			return made.ID, nil
+		})
+		return err
+	})
+	switch {
+	case err != nil:
+		return view.Decision{}, err
+	case s.Execute:
+		return rt.await(ctx, who, id, sent)
+	case made != nil:
+		return rt.withPermit(made, made.View(trace.Agents))
+	default:
+		return rt.Decision(ctx, who, id, 0)
+	}
+}
+
+func (rt *Runtime) decidedWithoutFacts(ctx context.Context, who call.Caller, p *proposal) (decided bool) {
+	_ = rt.read(ctx, who, func(t *txn) error { // On an error the facts are fetched, and the writer judges.
+		in, _, err := decision.Begin(p.policy, p.signal).Finish(t.Now(), t.state(p, nil, false))
+		decided = err == nil && needsNoFacts(in)
+		return nil
+	})
+	return decided
+}
+
+func needsNoFacts(in decision.Input) bool {
+	return len(in.Evidence.Halts) > 0 || in.Evidence.Void != "" || in.Evidence.Duplicate != nil
+}
+
+// newProposal works out whose call this is, and in which run.
+func (rt *Runtime) newProposal(ctx context.Context, who call.Caller, s Signal) (*proposal, error) {
+	if err := allow(who, "propose a call", call.RoleAgent, call.RoleApp); err != nil {
+		return nil, err
+	}
+	if s.Action == "" {
+		return nil, refuse(CodeInvalid, "action is missing; name the action to propose.")
+	}
+	if err := checkNames("action", s.Action, "agent", s.Agent, "purpose", s.Purpose); err != nil {
+		return nil, err
+	}
+	if who.Role != call.RoleApp && len(s.Facts) > 0 {
+		return nil, refuse(CodeForbidden, "Only an app can vouch for facts. Send what the agent says as claims.")
+	}
+	origin, err := rt.origin(ctx, who, s.Agent, s.Run, s.Delegation)
+	if err != nil {
+		return nil, err
+	}
+	if origin.purpose != "" && s.Purpose != "" && s.Purpose != origin.purpose {
+		return nil, refuse(CodeForbidden, "This run's purpose is %q, and a call cannot change it; leave purpose out.", origin.purpose)
+	}
+	purpose := cmp.Or(origin.purpose, s.Purpose)
+	for _, link := range slices.Backward(origin.chain) {
+		purpose = cmp.Or(purpose, link.Purpose)
+	}
+	return &proposal{
+		signal: decision.Signal{
+			Agent: origin.agent, Action: s.Action, Args: s.Args, Purpose: purpose, Principal: origin.principal,
+			Paths: s.Paths, Chain: origin.chain, Execute: s.Execute,
+		},
+		by: who.Token, run: origin.run, home: origin.home, delegation: s.Delegation,
+		claims: s.Claims, envelope: s.Envelope, vouched: vouchedNow(s.Facts, rt.now()),
+	}, nil
+}
+
+// judge finishes a proposal under the lock, on the state as it is now. The decision
+// that a recheck or an edit concerns is passed as self, so that it is not in its own way.
+func (t *txn) judge(p *proposal, self *store.Decision) (decision.Input, decision.Result, error) {
+	if s := t.Snapshot(); s.Policy != p.policy || s.Tools[p.signal.Action] != p.tool {
+		return decision.Input{}, decision.Result{}, errAgain
+	}
+	return p.draft.Finish(t.Now(), t.state(p, self, true))
+}

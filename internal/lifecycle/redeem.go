@@ -1,0 +1,162 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/permit"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// reportTime is the least time that a caller has to report on a call that it runs
+// itself. After that the outcome is unknown, until it is reported or settled.
+const reportTime = 5 * time.Minute
+
+// Redemption is a permit with the call that it is shown for.
+type Redemption struct {
+	Permit string
+	Action string
+	Args   call.Args
+}
+
+// Redeem spends one execution of a permit. The spend is durable before Redeem
+// returns, so a crash can lose an execution but never repeat one. The gateway runs
+// an upstream's action, and Redeem waits for it; any other is the caller's to run.
+func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (view.Execution, error) {
+	if err := allow(who, "redeem a permit", call.RoleAgent, call.RoleApp, call.RoleExecutor); err != nil {
+		return view.Execution{}, err
+	}
+	claims, err := rt.keys.Permit.Verify(r.Permit)
+	if err != nil {
+		claims = permit.Claims{}
+	}
+	var id string
+	var p *proposal // set once the writer has found that the call must be checked again
+	var stale *trace.File
+	err = again(func() error {
+		var problem error
+		if stale != nil {
+			p = reopen(stale)
+			problem = rt.refresh(ctx, p)
+		}
+		id, err = rt.answer(ctx, who, func(t *txn) (string, error) {
+			d := t.Decision(claims.Decision)
+			if d == nil || d.Granted.IsZero() {
+				return "", t.refused("redemption", "", refuse(CodePermitInvalid, "This is not a permit that this Runtime issued."))
+			}
+			if refusal := t.admitRedemption(d, claims, r); refusal != nil {
+				return "", t.refused("redemption", d.ID, refusal)
+			}
+			f := trace.Open(t.Tx, d)
+			if t.outdated(d) {
+				if p == nil {
+					stale = f
+					return "", errAgain
+				}
+				if problem != nil {
+					return "", problem
+				}
+				if f, err = t.recheckPermitted(f, p); err != nil {
+					return "", err
+				}
+			}
+			return rt.execute(context.WithoutCancel(ctx), t, f).ID, nil
+		})
+		return err
+	})
+	if err != nil {
+		return view.Execution{}, err
+	}
+	return rt.awaitExecution(ctx, who, claims.Decision, id)
+}
+
+func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redemption) *Refusal {
+	if t.who.Role == call.RoleAgent && !t.owns(d) {
+		return refuse(CodePermitInvalid, "This permit was issued to another caller.")
+	}
+	if r.Action != d.Action || r.Args.SHA256() != claims.ArgsSHA256 {
+		return refuse(CodePermitMismatch, "The permit is for another action or other arguments. Send the call exactly as it was permitted, or propose the new one.")
+	}
+	t.catchUp(d)
+	if why := t.voided(d); why != "" && d.Open() {
+		t.close(d, view.Stopped, decision.CodeExpired, why)
+		return refuse(CodePermitRevoked, "%s", why)
+	}
+	switch d.Status {
+	case view.Permitted:
+	case view.Used:
+		return refuse(CodePermitUsed, "The permit has been used as often as it allows. Do not run the call.")
+	case view.Expired:
+		return refuse(CodePermitExpired, "The permit has expired. Propose the call again.")
+	default:
+		return refuse(CodePermitRevoked, "The permit was revoked: its decision is %s.", d.Status)
+	}
+	if halts := t.halts(d.Agents(), d.Action, d.Upstream, d.Run, d.Terms.Home); len(halts) > 0 {
+		return refuse(CodePermitRevoked, "The call is halted (%s), and no permit for it can be redeemed until the halt ends.", halts[0].ID)
+	}
+	return nil
+}
+
+// outdated reports whether the policy, or who offers the action, has changed since d's ruling.
+func (t *txn) outdated(d *store.Decision) bool {
+	upstream := ""
+	if tool := t.Snapshot().Tools[d.Action]; tool != nil {
+		upstream = tool.Upstream
+	}
+	return d.Policy != t.policy().Digest || d.Upstream != upstream
+}
+
+// recheckPermitted decides a permitted call again, and revokes its permit unless it
+// is still Act, or still what was approved.
+func (t *txn) recheckPermitted(f *trace.File, p *proposal) (*trace.File, error) {
+	in, result, err := t.judgeAgain(p, f)
+	if err != nil {
+		return nil, err
+	}
+	r := t.newRecheck(f, p, in, result)
+	approved := len(f.Approvers()) > 0
+	switch {
+	case result.Verdict == decision.Stop:
+	case approved && !(decision.Covers(f.Body.Result, result) && t.approvalHolds(f, r)):
+	case !approved && (result.Verdict != decision.Act || result.Target != f.Body.Result.Target):
+	default:
+		r.leaf.Status, r.terms.Permit = string(view.Permitted), f.Terms.Permit
+		return t.record(r), nil
+	}
+	r.keepTerms(f)
+	t.record(r)
+	return nil, t.refused("redemption", f.ID, refuse(CodePermitRevoked, "The policy has changed, and no longer permits this call as it stands. Propose it again."))
+}
+
+// addExecution records a redemption. The owner is empty unless the gateway sends the call.
+func (t *txn) addExecution(d *store.Decision, owner string, deadline time.Time) *store.Execution {
+	id, status := record.ExecutionID.New(t.Now(), t.Size()), view.Permitted
+	if len(d.Executions)+1 >= d.Terms.Permit.MaxExecution {
+		status = view.Used
+	}
+	t.add(record.Record{
+		Leaf:  ledger.Leaf{Kind: ledger.KindExecution, ID: d.ID, Execution: id, Upstream: d.Upstream, Status: string(status)},
+		Terms: &record.Execution{Owner: owner, Deadline: deadline},
+	})
+	return t.Decision(d.ID).Execution(id)
+}
+
+// withPermit adds the signed permit to the proposer's view of a permitted decision.
+func (rt *Runtime) withPermit(f *trace.File, v view.Decision) (view.Decision, error) {
+	if f.Status != view.Permitted {
+		return v, nil
+	}
+	var err error
+	v.Permit, err = rt.keys.Permit.Sign(permit.Claims{
+		Decision: f.ID, Agent: f.Agent, Action: f.Action, Target: f.Body.Result.Target, Scope: f.Body.Scope,
+		ArgsSHA256: f.Body.Input.Signal.Args.SHA256(), Issuer: rt.url, Issued: f.Granted, Expires: f.Terms.Permit.Expires,
+		MaxExecution: f.Terms.Permit.MaxExecution, LedgerIndex: f.GrantIndex,
+	})
+	return v, err
+}

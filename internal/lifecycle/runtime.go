@@ -1,0 +1,139 @@
+// Package lifecycle is the order of steps: propose, vote, redeem, report, delegate
+// and halt. Every way in goes through it, and it alone writes to the ledger. Each
+// method checks its caller's role, so no handler can forget to.
+package lifecycle
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+// Clock tells the time.
+type Clock interface{ Now() time.Time }
+
+// Options are what a Runtime is made from.
+type Options struct {
+	Store     *store.Store
+	Keys      *keys.Keys
+	Policy    *policy.Policy
+	Upstreams map[string]Upstream
+	URL       string        // the issuer of permits
+	Hold      time.Duration // the longest that a gateway call waits for a vote
+	// AdminToken, if set, is the admin's secret in place of the one in the keys folder.
+	AdminToken string
+	Clock      Clock // nil is the machine's
+	Log        *slog.Logger
+}
+
+// Runtime decides, asks, permits, executes and records.
+type Runtime struct {
+	store     *store.Store
+	writer    *store.Writer
+	keys      *keys.Keys
+	upstreams map[string]Upstream
+	url       string
+	hold      time.Duration
+	now       func() time.Time
+	log       *slog.Logger
+	owner     string // names this process in the executions that it sends
+
+	callers       callerCache
+	failedSignIns atomic.Int64
+	policyError   atomic.Pointer[string]
+	watchers      watchers
+	catalog       catalog
+	saved         ledger.Hash // the root of the checkpoint in the keys folder
+
+	life     context.Context // ends when executions must be abandoned
+	abandon  context.CancelFunc
+	draining context.Context // ends when waits for votes must
+	drain    context.CancelFunc
+	closing  sync.Once
+	keeper   sync.WaitGroup
+	sends    sends
+}
+
+// Open brings the ledger up to date with the policy, the upstreams and the admin's
+// token. Recovery from a crash is this same path.
+func Open(ctx context.Context, o Options) (*Runtime, error) {
+	rt := &Runtime{
+		store: o.Store, keys: o.Keys, upstreams: o.Upstreams, url: o.URL, hold: o.Hold, now: time.Now, log: o.Log,
+		owner: rand.Text()[:10],
+	}
+	if o.Clock != nil {
+		rt.now = o.Clock.Now
+	}
+	if rt.log == nil {
+		rt.log = slog.New(slog.DiscardHandler)
+	}
+	known, err := o.Keys.Checkpoint()
+	if err != nil {
+		return nil, err
+	}
+	if err := o.Store.View(ctx, rt.now(), func(tx *store.Tx) error { return checkKeys(tx, o.Keys) }); err != nil {
+		return nil, err
+	}
+	rt.life, rt.abandon = context.WithCancel(context.WithoutCancel(ctx))
+	rt.draining, rt.drain = context.WithCancel(rt.life)
+	rt.writer = o.Store.NewWriter(store.WriterOptions{Now: rt.now, Known: known, Rewound: rt.haltRewound, Committed: rt.watchers.wake})
+	if err := rt.recover(ctx, o); err != nil {
+		rt.abandon()
+		rt.writer.Close()
+		return nil, fmt.Errorf("starting the ledger: %w", err)
+	}
+	return rt, nil
+}
+
+func (rt *Runtime) recover(ctx context.Context, o Options) error {
+	err := rt.system(ctx, func(t *txn) error {
+		t.found()
+		t.publish(o.Policy)
+		t.withdrawTools(func(tool *store.Tool) bool { return o.Upstreams[tool.Upstream] == nil })
+		t.orphanExecutions()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, halt := range rt.store.Snapshot().Halts {
+		rt.log.Warn("a halt is in force; runtimeos resume ends it", "halt", halt.ID, "reason", halt.Note.Reason)
+	}
+	if err := rt.ensureAdmin(ctx, o.AdminToken); err != nil {
+		return err
+	}
+	return rt.saveCheckpoint(ctx)
+}
+
+// Start begins the work that needs no caller: timers, checkpoints and tidying.
+func (rt *Runtime) Start() { rt.keeper.Go(rt.keepHouse) }
+
+// Drain ends every wait for a vote, now and from now on.
+func (rt *Runtime) Drain() { rt.drain() }
+
+// Close waits for the executions under way. When ctx ends first, it abandons them,
+// and they are recorded as unknown.
+func (rt *Runtime) Close(ctx context.Context) (err error) {
+	rt.closing.Do(func() {
+		rt.Drain()
+		rt.keeper.Wait()
+		stop := context.AfterFunc(ctx, rt.abandon)
+		rt.sends.close()
+		stop()
+		rt.abandon()
+		ctx = context.WithoutCancel(ctx)
+		err = errors.Join(rt.recordSignIns(ctx), rt.saveCheckpoint(ctx))
+		rt.writer.Close()
+	})
+	return err
+}

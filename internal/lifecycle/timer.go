@@ -1,0 +1,125 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/gate"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+const (
+	sweepEvery = 200 * time.Millisecond
+	// sweepBatch bounds how long timers keep the lock from callers.
+	sweepBatch = 128
+)
+
+// keepHouse does the work that no caller asks for, until the Runtime drains.
+func (rt *Runtime) keepHouse() {
+	var tidier store.Tidier
+	chores := []struct {
+		name  string
+		every time.Duration
+		do    func(context.Context) error
+	}{
+		{"firing timers", sweepEvery, rt.Sweep},
+		{"saving the checkpoint", time.Second, rt.saveCheckpoint},
+		{"tidying the store", 5 * time.Second, func(ctx context.Context) error {
+			return rt.system(ctx, func(t *txn) error { tidier.Tidy(t.Tx); return nil })
+		}},
+		{"recording failed sign-ins", time.Minute, rt.recordSignIns},
+	}
+	ticker := time.NewTicker(sweepEvery)
+	defer ticker.Stop()
+	failing := map[string]bool{}
+	for tick := 1; ; tick++ {
+		select {
+		case <-rt.draining.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, chore := range chores {
+			if tick%int(chore.every/sweepEvery) != 0 {
+				continue
+			}
+			err := chore.do(rt.draining)
+			if err != nil && !failing[chore.name] && rt.draining.Err() == nil {
+				rt.log.Error(chore.name+" failed; it will be tried again", "error", err)
+			}
+			failing[chore.name] = err != nil
+		}
+	}
+}
+
+// Sweep fires the timers that are due. They live in the store, so they survive a restart.
+func (rt *Runtime) Sweep(ctx context.Context) error {
+	for more := true; more; {
+		err := rt.system(ctx, func(t *txn) error {
+			due := t.Due(t.Now(), sweepBatch)
+			more = false
+			for _, id := range due {
+				more = t.catchUp(t.Decision(id)) && len(due) == sweepBatch || more
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp fires a decision's timers that are due, and reports whether any was. Every
+// step that acts on a decision does this first, so none depends on the sweep's pace.
+func (t *txn) catchUp(d *store.Decision) bool {
+	if due := d.Due(); due.IsZero() || t.Now().Before(due) {
+		return false
+	}
+	t.loseExecutions(d, "No outcome was reported by its deadline.", func(e store.Execution) bool { return !t.Now().Before(e.Deadline) })
+	switch {
+	case d.Status == view.Permitted && !t.Now().Before(d.Terms.Permit.Expires):
+		t.close(d, view.Expired, "", "The permit expired.")
+	case d.Status == view.Pending:
+		t.timeOut(trace.Open(t.Tx, d))
+	}
+	return true
+}
+
+func (t *txn) timeOut(f *trace.File) {
+	c := f.Call()
+	gates, _, expired := gate.Timeout(t.policy(), c, f.Approvers(), t.Now(), f.Terms.Until)
+	c.Gates = gates
+	due := gate.Due(t.policy(), c, f.Approvers())
+	if expired || !due.After(t.Now()) {
+		t.close(f.Decision, view.Expired, "", "Nobody decided in time, so the Ask expired.")
+		return
+	}
+	t.Append(record.Record{
+		Leaf:  ledger.Leaf{Kind: ledger.KindEscalation, ID: f.ID, Status: string(view.Pending)},
+		Terms: &record.Escalation{Gates: gates, Due: due},
+	})
+}
+
+// orphanExecutions marks as unknown what an earlier process was sending. The store's
+// lock shows that it is gone, so there is no need to wait for the deadline.
+func (t *txn) orphanExecutions() {
+	for _, id := range t.Running() {
+		t.loseExecutions(t.Decision(id), "The Runtime stopped before it had the upstream's answer.", func(e store.Execution) bool { return e.Owner != "" })
+	}
+}
+
+func (t *txn) loseExecutions(d *store.Decision, why string, lost func(store.Execution) bool) {
+	for _, e := range slices.Clone(d.Executions) {
+		if e.Outcome == call.Running && lost(e) {
+			// A caller that ran a read and says nothing may still have seen its result.
+			terms := record.Outcome{Taints: d.Terms.Read && e.Owner == ""}
+			t.addOutcome(d, e.ID, &outcome{outcome: call.Unknown, terms: terms, body: record.OutcomeBody{Error: why}})
+		}
+	}
+}

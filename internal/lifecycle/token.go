@@ -1,0 +1,162 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base32"
+	"slices"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// secretPrefix lets secret scanners recognise a token.
+const secretPrefix = "rto_"
+
+// TokenRequest describes a token to issue. A zero TTL never expires.
+type TokenRequest struct {
+	Role      call.Role
+	Name      string
+	Principal string
+	OwnRuns   bool
+	TTL       time.Duration
+}
+
+func (r TokenRequest) check() error {
+	switch {
+	case !slices.Contains(call.Roles, r.Role):
+		return refuse(CodeInvalid, "role must be %s.", either(call.Roles))
+	case r.Name == "" && (r.Role == call.RoleAgent || r.Role == call.RolePerson):
+		return refuse(CodeInvalid, "name is missing; give the %s's id in the policy.", r.Role)
+	case r.OwnRuns && r.Role != call.RoleAgent:
+		return refuse(CodeInvalid, "own_runs is only for the role agent.")
+	case r.Principal != "" && r.Role != call.RoleAgent && r.Role != call.RoleApp:
+		return refuse(CodeInvalid, "principal is only for the roles agent and app.")
+	case r.TTL < 0:
+		return refuse(CodeInvalid, "ttl cannot be negative.")
+	}
+	return checkNames("name", r.Name, "principal", r.Principal)
+}
+
+// IssueToken issues a token. Only a keyed hash of its secret is recorded.
+func (rt *Runtime) IssueToken(ctx context.Context, who call.Caller, r TokenRequest) (v view.Token, err error) {
+	if err := cmp.Or(allow(who, "issue tokens", call.RoleAdmin), r.check()); err != nil {
+		return v, err
+	}
+	r.Name = cmp.Or(r.Name, string(r.Role))
+	secretOf := rt.secrets(ctx)
+	id, err := rt.answer(ctx, who, func(t *txn) (string, error) {
+		var expires time.Time
+		if r.TTL > 0 {
+			expires = t.Now().Add(r.TTL)
+		}
+		return t.issueToken(r, "", expires, secretOf), nil
+	})
+	if err != nil {
+		return v, err
+	}
+	err = rt.read(ctx, who, func(t *txn) error { v = t.viewToken(t.Token(id)); return nil })
+	v.Token = secretOf(id)
+	return v, err
+}
+
+// secrets returns how to make the secret of a token from its id. With an idempotency
+// key it is derived, so that a repeat gets the same secret although none is stored.
+func (rt *Runtime) secrets(ctx context.Context) func(id string) string {
+	seed := rand.Text()
+	if r, ok := ctx.Value(requestKey{}).(request); ok {
+		seed = r.key
+	}
+	return func(id string) string {
+		return secretPrefix + base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(rt.keys.Secret("token", id, seed)[:25])
+	}
+}
+
+func (t *txn) issueToken(r TokenRequest, run string, expires time.Time, secretOf func(id string) string) string {
+	id := record.TokenID.New(t.Now(), t.Size())
+	t.add(record.Record{
+		Leaf:  ledger.Leaf{Kind: ledger.KindToken, ID: id, Run: run},
+		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Expires: expires},
+		Body:  &record.TokenBody{Name: r.Name, Principal: r.Principal},
+	})
+	return id
+}
+
+func (t *txn) viewToken(token *store.Token) view.Token {
+	body := store.Body[record.TokenBody](t.Tx, token.Index)
+	return view.Token{
+		ID: token.ID, Role: token.Role, Name: body.Name, Principal: body.Principal, OwnRuns: token.OwnRuns,
+		IssuedBy: token.By, Created: token.At, Expires: token.Expires,
+	}
+}
+
+// Tokens lists the tokens in force, newest first. A run's token is listed as its run.
+func (rt *Runtime) Tokens(ctx context.Context, who call.Caller, p Paging) (page view.Page[view.Token], err error) {
+	if err := allow(who, "list tokens", call.RoleAdmin, call.RoleAuditor); err != nil {
+		return page, err
+	}
+	err = rt.read(ctx, who, func(t *txn) error {
+		page = paginate(p, t.Tx.Tokens(p.Cursor), func(token *store.Token) (view.Token, string, bool) {
+			if token.Run != "" || !token.Live(t.Now()) {
+				return view.Token{}, "", false
+			}
+			return t.viewToken(token), token.ID, true
+		})
+		return nil
+	})
+	return page, err
+}
+
+// RevokeToken ends a token, with the runs that it opened, its waiting Asks, its
+// permits and its delegations.
+func (rt *Runtime) RevokeToken(ctx context.Context, who call.Caller, id string) error {
+	if err := allow(who, "revoke tokens", call.RoleAdmin); err != nil {
+		return err
+	}
+	return rt.write(ctx, who, func(t *txn) error {
+		token := t.Token(id)
+		if token == nil {
+			return notFound("token", id)
+		}
+		if !token.Revoked {
+			t.end(id)
+			t.stopVoided()
+		}
+		return nil
+	})
+}
+
+// ensureAdmin makes the admin's secret work: the one given, or else the one in the
+// keys folder. That is saved before it is recorded, so a crash between loses nothing.
+func (rt *Runtime) ensureAdmin(ctx context.Context, secret string) (err error) {
+	if secret == "" {
+		if secret, err = rt.keys.AdminToken(); err != nil {
+			return err
+		}
+	}
+	if secret == "" {
+		secret = rt.secrets(ctx)("admin")
+		if err := rt.keys.SaveAdminToken(secret); err != nil {
+			return err
+		}
+	}
+	return rt.system(ctx, func(t *txn) error {
+		last := t.OwnToken()
+		switch {
+		case last != nil && last.Hash == tokenHash(t.keys, secret):
+			if last.Revoked {
+				rt.log.Warn("the admin token was revoked; to get a new one, delete admin.token or change RUNTIMEOS_ADMIN_TOKEN, and restart")
+			}
+			return nil
+		case last != nil && !last.Revoked:
+			t.end(last.ID)
+		}
+		t.issueToken(TokenRequest{Role: call.RoleAdmin, Name: "admin"}, "", time.Time{}, func(string) string { return secret })
+		return nil
+	})
+}

@@ -1,0 +1,79 @@
+package record
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/policy"
+)
+
+// PolicyBody is a policy's files.
+type PolicyBody struct {
+	Version string        `json:"version,omitempty"`
+	Source  policy.Source `json:"source"`
+	// Compiled saves compiling Source again. A decoded record has none.
+	Compiled *policy.Policy `json:"-"`
+}
+
+// ToolBody is a tool's definition. A tool record with no body withdraws the tool.
+type ToolBody struct {
+	Schema     json.RawMessage `json:"schema,omitempty"`
+	Definition json.RawMessage `json:"definition"`
+}
+
+// Token is the terms of an issued token.
+type Token struct {
+	Role    call.Role `json:"role"`
+	Hash    string    `json:"hash"` // a keyed hash of the secret
+	OwnRuns bool      `json:"own_runs,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// TokenBody is whose token it is.
+type TokenBody struct {
+	Name      string `json:"name"`
+	Principal string `json:"principal,omitempty"`
+}
+
+// Run is the terms of an opened run.
+type Run struct {
+	Standing bool      `json:"standing,omitempty"`
+	Expires  time.Time `json:"expires,omitzero"`
+}
+
+// RunBody is a run's task.
+type RunBody struct {
+	Task      string `json:"task,omitempty"`
+	Purpose   string `json:"purpose,omitempty"`
+	Principal string `json:"principal,omitempty"`
+	Cwd       string `json:"cwd,omitempty"`
+	// Trust holds keyed hashes of the task's values.
+	Trust []string `json:"trust,omitempty"`
+}
+
+// Delegation is the terms of a delegation.
+type Delegation struct {
+	Parent  string    `json:"parent,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// DelegationBody is what was handed on, and by whom.
+type DelegationBody struct {
+	Link decision.Link `json:"link"`
+}
+
+// Halt is the terms of a halt. Its leaf names what it covers.
+type Halt struct {
+	// Lost is the size of the ledger that the store no longer extends, where the
+	// Runtime halted itself for that reason.
+	Lost     int64  `json:"lost,omitempty"`
+	LostRoot string `json:"lost_root,omitempty"`
+}
+
+// Note is the body of a record that says only who did it, and why.
+type Note struct {
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}

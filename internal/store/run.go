@@ -1,0 +1,156 @@
+package store
+
+import (
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/record"
+)
+
+// idleHour is the pause after which a standing run's trust and totals lapse.
+const idleHour = time.Hour
+
+// Run is one task of one agent. The task itself stands in the body of its record.
+type Run struct {
+	ID    string    `json:"id"`
+	Index int64     `json:"index"`
+	At    time.Time `json:"at"`
+	By    string    `json:"by"` // the token that opened it
+	Token string    `json:"token,omitempty"`
+	Agent string    `json:"agent"`
+	record.Run
+	Ended   bool      `json:"ended,omitempty"`
+	Tainted bool      `json:"tainted,omitempty"`
+	Active  time.Time `json:"active"`
+	// Spell counts a standing run's idle hours. Trust and totals belong to one spell.
+	Spell int `json:"spell,omitempty"`
+}
+
+// Live reports whether the run has neither expired nor been ended.
+func (r *Run) Live(now time.Time) bool { return !r.Ended && !passed(r.Expires, now) }
+
+func (r *Run) spellAt(now time.Time) int {
+	if r.Standing && now.Sub(r.Active) >= idleHour {
+		return r.Spell + 1
+	}
+	return r.Spell
+}
+
+func spellKey(run string, spell int) string { return run + "." + strconv.Itoa(spell) }
+
+func (tx *Tx) spell(r *Run) string { return spellKey(r.ID, r.spellAt(tx.now)) }
+
+// Run returns a run by its id, or nil.
+func (tx *Tx) Run(id string) *Run {
+	if id == "" {
+		return nil
+	}
+	return runs.get(tx, id)
+}
+
+// Runs yields the runs with ids before the given one, or all, newest first.
+func (tx *Tx) Runs(before string) iter.Seq[*Run] { return runs.newest(tx, before) }
+
+// StandingRun returns the run that holds a token's calls as an agent, or nil.
+func (tx *Tx) StandingRun(token, agent string) *Run {
+	if id := aliases.get(tx, join("standing", token, agent)); id != nil {
+		return tx.Run(*id)
+	}
+	return nil
+}
+
+// Success locates an execution that succeeded.
+type Success struct {
+	Ruling  int64 `json:"ruling,omitempty"`
+	Outcome int64 `json:"outcome,omitempty"`
+}
+
+// Trusts reports whether a run holds the keyed hash of a value.
+func (tx *Tx) Trusts(r *Run, hash string) bool {
+	return history.get(tx, join(tx.spell(r), "trust", hash)) != nil
+}
+
+// Did reports whether an action has succeeded in a run.
+func (tx *Tx) Did(r *Run, action string) bool {
+	return history.get(tx, join(r.ID, "did", action)) != nil
+}
+
+// Successes yields an action's successes in a run's present spell, oldest first.
+func (tx *Tx) Successes(r *Run, action string) iter.Seq[*Success] {
+	from, to := under(tx.spell(r), "success", action)
+	return values(history.between(tx, from, to))
+}
+
+func (tx *Tx) applyRun(r record.Record) {
+	run := &Run{ID: r.ID, Index: r.Index, At: r.Time, By: r.By, Agent: r.Agent, Active: r.Time, Run: *record.As[record.Run](r.Terms)}
+	runs.put(tx, run.ID, run, time.Time{})
+	if run.Standing {
+		aliases.put(tx, join("standing", run.By, run.Agent), &run.ID, time.Time{})
+	}
+	tx.Trust(run, record.As[record.RunBody](r.Body).Trust)
+}
+
+// Trust adds keyed hashes of values to what a run trusts. Records do that for a
+// served store; only a rehearsal, whose user speaks between steps, calls it.
+func (tx *Tx) Trust(r *Run, hashes []string) {
+	for _, hash := range hashes {
+		history.put(tx, join(tx.spell(r), "trust", hash), &Success{}, r.Expires)
+	}
+}
+
+// touch notes activity in a run, and drops what an idle hour has made lapse.
+func (tx *Tx) touch(r *Run) {
+	if spell := r.spellAt(tx.now); spell != r.Spell {
+		tx.forget(r)
+		r.Spell = spell
+	}
+	if !r.Active.Equal(tx.now) {
+		r.Active = tx.now
+		runs.put(tx, r.ID, r, time.Time{})
+	}
+}
+
+func (tx *Tx) forget(r *Run) {
+	spell := spellKey(r.ID, r.Spell)
+	history.clear(tx, spell)
+	for _, limit := range tx.Snapshot().Policy.Limits {
+		if limit.Window.Run {
+			totals.clear(tx, limit.Meter, spell)
+		}
+	}
+}
+
+func (tx *Tx) endRun(id string) {
+	tx.nextEpoch()
+	run := tx.Run(id)
+	run.Ended = true
+	runs.put(tx, id, run, time.Time{})
+	if run.Standing {
+		aliases.delete(tx, join("standing", run.By, run.Agent))
+	}
+	tx.forget(run)
+	history.clear(tx, id)
+}
+
+// learn gives a decision's run what an outcome brought into it.
+func (tx *Tx) learn(d *Decision, r record.Record, succeeded bool) {
+	if record.As[record.Outcome](r.Terms).Taints {
+		for _, run := range []*Run{tx.Run(d.Run), tx.Run(d.Terms.Home)} {
+			if run != nil && !run.Tainted {
+				run.Tainted = true
+				runs.put(tx, run.ID, run, time.Time{})
+			}
+		}
+	}
+	run := tx.Run(d.Run)
+	if !succeeded || run.Ended {
+		return
+	}
+	tx.touch(run)
+	tx.Trust(run, record.As[record.OutcomeBody](r.Body).Trust)
+	history.put(tx, join(tx.spell(run), "success", d.Action, ordered(r.Index)), &Success{Ruling: d.Ruling, Outcome: r.Index}, run.Expires)
+	if !tx.Did(run, d.Action) {
+		history.put(tx, join(run.ID, "did", d.Action), &Success{}, run.Expires)
+	}
+}

@@ -1,0 +1,185 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/record"
+)
+
+// Snapshot is the state that every call reads and few records change. It is immutable.
+type Snapshot struct {
+	// Epoch rises with every policy, halt, tool and ending of a token or run, so what
+	// was read under one epoch may be cached until the next.
+	Epoch  int64
+	Policy *policy.Policy // nil until one is published
+	Since  time.Time      // when Policy was published
+	Halts  []*Halt
+	Tools  map[string]*Tool // by action
+}
+
+// Halt is a halt in force. It covers the calls that match all that it names.
+type Halt struct {
+	ID       string    `json:"id"`
+	Index    int64     `json:"index"`
+	At       time.Time `json:"at"`
+	Agent    string    `json:"agent,omitempty"`
+	Run      string    `json:"run,omitempty"`
+	Action   string    `json:"action,omitempty"`
+	Upstream string    `json:"upstream,omitempty"`
+	Rewound  bool      `json:"rewound,omitempty"`
+
+	Note *record.Note `json:"-"`
+}
+
+// Tool is an action that an upstream offered when it was last heard.
+type Tool struct {
+	Action   string `json:"action"`
+	Upstream string `json:"upstream"`
+	Index    int64  `json:"index"`
+
+	Body *record.ToolBody `json:"-"`
+	// Schema compiles the tool's schema on first use. It is nil if there is none.
+	Schema func() (*policy.Schema, error) `json:"-"`
+}
+
+func (t *Tool) define(body *record.ToolBody) {
+	t.Body = body
+	t.Schema = sync.OnceValues(func() (*policy.Schema, error) {
+		if len(body.Schema) == 0 {
+			return nil, nil
+		}
+		return policy.CompileSchema(body.Schema)
+	})
+}
+
+// Snapshot returns the policy, halts and tools as the transaction sees them.
+func (tx *Tx) Snapshot() *Snapshot {
+	if tx.snapshot == nil {
+		if tx.snapshot = tx.store.snapshot.Load(); tx.snapshot == nil || tx.snapshot.Epoch != tx.epoch {
+			tx.snapshot = tx.loadSnapshot(tx.snapshot)
+		}
+	}
+	return tx.snapshot
+}
+
+func (tx *Tx) loadSnapshot(last *Snapshot) *Snapshot {
+	s := &Snapshot{Epoch: tx.epoch, Tools: map[string]*Tool{}}
+	if tx.policy > 0 {
+		r := tx.Record(tx.policy)
+		if s.Since = r.Time; last != nil && last.Policy != nil && last.Policy.Digest == r.Policy {
+			s.Policy = last.Policy
+		} else {
+			s.Policy = tx.compile(r)
+		}
+	}
+	for _, h := range halts.between(tx, "", lastKey) {
+		h.Note = Body[record.Note](tx, h.Index)
+		s.Halts = append(s.Halts, h)
+	}
+	for action, t := range tools.between(tx, "", lastKey) {
+		if last != nil && last.Tools[action] != nil && last.Tools[action].Index == t.Index {
+			t = last.Tools[action]
+		} else {
+			t.define(Body[record.ToolBody](tx, t.Index))
+		}
+		s.Tools[action] = t
+	}
+	return s
+}
+
+func (tx *Tx) compile(r record.Record) *policy.Policy {
+	body := record.As[record.PolicyBody](r.Body)
+	if body.Compiled != nil {
+		return body.Compiled
+	}
+	p, err := policy.Compile(body.Source)
+	if err != nil {
+		tx.fail(fmt.Errorf("compiling the policy of record %d: %w", r.Index, err))
+	}
+	return p
+}
+
+// PolicyOf returns the policy with a digest that was once published.
+func (tx *Tx) PolicyOf(digest string) *policy.Policy {
+	active := tx.Snapshot().Policy
+	if active.Digest == digest {
+		return active
+	}
+	if p, ok := tx.store.policies.Load(digest); ok {
+		return p.(*policy.Policy)
+	}
+	index, err := strconv.ParseInt(*aliases.get(tx, join("policy", digest)), 10, 64)
+	tx.fail(err)
+	p := tx.compile(tx.Record(index))
+	if tx.err == nil {
+		if tx.store.compiled.Add(1)%keptPolicies == 0 {
+			tx.store.policies.Clear()
+		}
+		tx.store.policies.Store(digest, p)
+	}
+	return p
+}
+
+// keptPolicies bounds the past policies that stay compiled.
+const keptPolicies = 16
+
+func (s *Store) keep(snapshot *Snapshot) {
+	if snapshot != nil {
+		s.snapshot.Store(snapshot)
+	}
+}
+
+// nextEpoch gives the transaction its own copy of the snapshot to change.
+func (tx *Tx) nextEpoch() *Snapshot {
+	next := *tx.Snapshot()
+	tx.epoch++
+	next.Epoch = tx.epoch
+	tx.snapshot = &next
+	return &next
+}
+
+func (tx *Tx) applyPolicy(r record.Record) {
+	s := tx.nextEpoch()
+	before := s.Policy
+	s.Policy, s.Since, tx.policy = tx.compile(r), r.Time, r.Index
+	aliases.put(tx, join("policy", r.Policy), new(strconv.FormatInt(r.Index, 10)), time.Time{})
+	if tx.err == nil {
+		tx.changeMeters(before, s.Policy)
+	}
+}
+
+func (tx *Tx) applyTool(r record.Record) {
+	s := tx.nextEpoch()
+	s.Tools = maps.Clone(s.Tools)
+	if r.Body == nil {
+		delete(s.Tools, r.Action)
+		tools.delete(tx, r.Action)
+		return
+	}
+	t := &Tool{Action: r.Action, Upstream: r.Upstream, Index: r.Index}
+	t.define(record.As[record.ToolBody](r.Body))
+	s.Tools[r.Action] = t
+	tools.put(tx, r.Action, t, time.Time{})
+}
+
+func (tx *Tx) applyHalt(r record.Record) {
+	h := &Halt{
+		ID: r.ID, Index: r.Index, At: r.Time, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream,
+		Rewound: record.As[record.Halt](r.Terms).Lost > 0, Note: record.As[record.Note](r.Body),
+	}
+	s := tx.nextEpoch()
+	s.Halts = append(slices.Clip(s.Halts), h)
+	halts.put(tx, h.ID, h, time.Time{})
+}
+
+func (tx *Tx) endHalt(id string) {
+	s := tx.nextEpoch()
+	s.Halts = slices.DeleteFunc(slices.Clone(s.Halts), func(h *Halt) bool { return h.ID == id })
+	halts.delete(tx, id)
+}

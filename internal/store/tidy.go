@@ -1,0 +1,32 @@
+package store
+
+// expiring lists the tables whose keys callers choose. Random keys make a large
+// table slow to write, so these are kept small.
+var expiring = []string{aliases.name, holders.name, requests.name, totals.name, charges.name, history.name}
+
+const tidyRows = 2048
+
+// Tidier deletes rows that have expired, a stretch of each table at a time. Reads
+// already pass over such rows, so tidying changes no answer.
+type Tidier struct{ cursors map[string]string }
+
+// Tidy takes the next stretch of every table.
+func (t *Tidier) Tidy(tx *Tx) {
+	if t.cursors == nil {
+		t.cursors = map[string]string{}
+	}
+	tx.flush()
+	for _, name := range expiring {
+		from, to := t.cursors[name], lastKey
+		t.cursors[name] = ""
+		if tx.get("SELECT key FROM "+name+" WHERE key >= $1 ORDER BY key LIMIT 1 OFFSET $2", []any{from, tidyRows}, &to) {
+			t.cursors[name] = to
+		}
+		stale := " FROM " + name + " WHERE key >= $1 AND key < $2 AND expires <= $3"
+		var found int
+		if args := []any{from, to, tx.now.UnixMicro()}; tx.get("SELECT 1"+stale+" LIMIT 1", args, &found) {
+			tx.exec("DELETE"+stale, args...)
+			tx.tidied = true
+		}
+	}
+}

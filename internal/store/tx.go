@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/ledger"
+)
+
+// Tx is a transaction. Its first storage error sticks: from then on reads find
+// nothing and writes do nothing, and it can only be rolled back. So callers need
+// not check each step, and nothing that they conclude after an error is kept.
+type Tx struct {
+	store *Store
+	conn  *conn
+	err   error
+
+	now      time.Time
+	tree     ledger.Tree
+	began    int64 // the ledger's size at the start
+	policy   int64 // the index of the active policy's record
+	epoch    int64 // counts the records that change the Snapshot
+	snapshot *Snapshot
+
+	caches  [tableCount]flusher
+	written int      // bytes of records
+	touched []string // decisions that changed
+	tidied  bool
+}
+
+// Now is the transaction's time. It is never before that of an earlier record.
+func (tx *Tx) Now() time.Time { return tx.now }
+
+// Size returns the number of records, which is the index of the next.
+func (tx *Tx) Size() int64 { return tx.tree.Size() }
+
+// Root returns the root of the ledger's tree.
+func (tx *Tx) Root() ledger.Hash { return tx.tree.Root() }
+
+// Err returns the storage error that ended the transaction, if any has.
+func (tx *Tx) Err() error { return tx.err }
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil && err != nil {
+		tx.err = fmt.Errorf("store: %w", err)
+	}
+}
+
+// run calls fn. A panic fails the transaction, since fn may have been half done.
+func (tx *Tx) run(fn func(*Tx) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+		}
+		if tx.err != nil {
+			err = tx.err
+		}
+	}()
+	return fn(tx)
+}
+
+func (tx *Tx) readHead(now time.Time) {
+	var tree []byte
+	var at int64
+	if !tx.get("SELECT tree, at, policy, epoch FROM head", nil, &tree, &at, &tx.policy, &tx.epoch) {
+		tx.fail(sql.ErrNoRows)
+	}
+	if len(tree) > 0 {
+		tx.fail(tx.tree.UnmarshalBinary(tree))
+	}
+	tx.began = tx.tree.Size()
+	tx.now = time.UnixMicro(max(at, now.UnixMicro())).UTC()
+}
+
+func (tx *Tx) flush() {
+	for _, c := range tx.caches {
+		if c != nil {
+			c.flush(tx)
+		}
+	}
+}
+
+// prepare writes all that is still in memory, so that only COMMIT is left.
+func (tx *Tx) prepare() {
+	tx.flush()
+	if tx.Size() > tx.began {
+		tree, err := tx.tree.MarshalBinary()
+		tx.fail(err)
+		tx.exec("UPDATE head SET tree = $1, at = $2, policy = $3, epoch = $4", tree, tx.now.UnixMicro(), tx.policy, tx.epoch)
+	}
+}
+
+// rollback ends the transaction, if it has not ended, and frees its connection.
+func (tx *Tx) rollback() {
+	if tx.conn != nil {
+		// This fails only where the database has already rolled back.
+		if stmt, err := tx.conn.statement("ROLLBACK"); err == nil {
+			_, _ = stmt.ExecContext(context.Background())
+		}
+		tx.release()
+	}
+}
+
+func (tx *Tx) release() {
+	tx.conn.pool <- tx.conn
+	tx.conn = nil
+}
+
+func (tx *Tx) exec(query string, args ...any) {
+	if tx.err != nil {
+		return
+	}
+	stmt, err := tx.conn.statement(query)
+	if err == nil {
+		_, err = stmt.ExecContext(context.Background(), args...)
+	}
+	tx.fail(err)
+}
+
+// get scans a query's first row into dest, and reports whether there was one.
+func (tx *Tx) get(query string, args []any, dest ...any) bool {
+	found := false
+	tx.each(query, args, dest, func() { found = true })
+	return found && tx.err == nil
+}
+
+// each scans every row into dest and then calls visit, which must not use tx.
+func (tx *Tx) each(query string, args, dest []any, visit func()) {
+	if tx.err != nil {
+		return
+	}
+	stmt, err := tx.conn.statement(query)
+	if err != nil {
+		tx.fail(err)
+		return
+	}
+	rows, err := stmt.QueryContext(context.Background(), args...)
+	if err != nil {
+		tx.fail(err)
+		return
+	}
+	defer func() { tx.fail(rows.Close()) }()
+	for tx.err == nil && rows.Next() {
+		if tx.fail(rows.Scan(dest...)); tx.err == nil {
+			visit()
+		}
+	}
+	tx.fail(rows.Err())
+}

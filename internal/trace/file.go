@@ -1,0 +1,121 @@
+// Package trace gathers a decision's records, and shows them to one audience as
+// a decision or as a story. It is the one place that knows what an agent may not see.
+package trace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/gate"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// Audience is who is looking.
+type Audience bool
+
+// The audiences. The zero value sees the least.
+const (
+	// Agents covers whoever acts: agents, apps and executors. They see no fact,
+	// nothing that was printed from one, and no masked field.
+	Agents Audience = false
+	// People covers whoever oversees: people, auditors and admins.
+	People Audience = true
+)
+
+func (a Audience) text(t decision.Text) string {
+	if a == People {
+		return t.Full
+	}
+	return t.ForAgent()
+}
+
+// File is a decision with the bodies of the records that say where it stands.
+type File struct {
+	*store.Decision
+	Body *record.RulingBody // of the latest ruling
+	// Rules is the policy that its gates are read from: the active one while it
+	// waits, and afterwards the one that ruled on it.
+	Rules    *policy.Policy
+	Ballots  []Ballot
+	Outcomes map[string]*record.OutcomeBody // the latest of each execution
+	Closure  *view.Reason                   // why the Runtime stopped it without a recheck
+}
+
+// Ballot is a vote that still counts.
+type Ballot struct {
+	*record.VoteBody
+	Approve bool
+	At      time.Time
+}
+
+// Open reads what a vote or a check of access needs: all but the outcomes.
+func Open(tx *store.Tx, d *store.Decision) *File {
+	f := &File{Decision: d, Body: store.Body[record.RulingBody](tx, d.Ruling), Rules: tx.Snapshot().Policy}
+	if len(d.Terms.Gates) > 0 && d.Status != view.Pending {
+		f.Rules = tx.PolicyOf(d.Policy)
+	}
+	for _, index := range d.Votes {
+		r := tx.Record(index)
+		f.Ballots = append(f.Ballots, Ballot{record.As[record.VoteBody](r.Body), record.As[record.Vote](r.Terms).Approve, r.Time})
+	}
+	return f
+}
+
+// Complete reads the rest of what View shows.
+func (f *File) Complete(tx *store.Tx) *File {
+	f.Outcomes = map[string]*record.OutcomeBody{}
+	for _, e := range f.Executions {
+		f.Outcomes[e.ID] = Outcome(tx, &e)
+	}
+	if f.Status == view.Stopped && f.CloseIndex > 0 {
+		r := tx.Record(f.CloseIndex)
+		f.Closure = &view.Reason{Code: string(record.As[record.Close](r.Terms).Code), Message: record.As[record.Note](r.Body).Reason}
+	}
+	return f
+}
+
+// Outcome returns an execution's latest outcome. Settling it as failed keeps the
+// error that the tool gave.
+func Outcome(tx *store.Tx, e *store.Execution) *record.OutcomeBody {
+	latest := &record.OutcomeBody{}
+	for _, index := range e.Reports {
+		r := tx.Record(index)
+		body := record.As[record.OutcomeBody](r.Body)
+		if body.Result == nil && call.Outcome(r.Outcome) == call.Failed {
+			body.Result, body.Mask = latest.Result, latest.Mask
+		}
+		latest = body
+	}
+	return latest
+}
+
+// Call returns what its gates judge a voter by.
+func (f *File) Call() gate.Call {
+	return gate.Call{Principal: f.Body.Input.Signal.Principal, Amount: f.Terms.Amount, Currency: f.Terms.Currency, Gates: f.Terms.Gates}
+}
+
+// Approvers returns the people whose approval still counts, in order.
+func (f *File) Approvers() []string {
+	var people []string
+	for _, b := range f.Ballots {
+		if b.Approve {
+			people = append(people, b.Voter)
+		}
+	}
+	return people
+}
+
+// Shown returns the digest of what a voter is shown, or "" if nobody was asked.
+func (f *File) Shown() string {
+	if f.Body.Nonce == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(f.Body.Nonce + decision.Shown(f.Body.Input.Signal.Args, f.Body.Result)))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
