@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+)
+
+type build struct {
+	Version      string `json:"version"`
+	Go           string `json:"go"`
+	Platform     string `json:"platform"`
+	LedgerFormat int    `json:"ledger_format"`
+}
+
+func version() build {
+	b := build{"(devel)", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, ledger.Format}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		b.Version = info.Main.Version
+	}
+	return b
+}
+
+func versionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  runtimeos version",
+		Args:    takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			b := version()
+			return a.result(b, func(out *screen.Screen) {
+				out.Line("runtimeos %s (%s, %s, ledger format %d)", b.Version, b.Go, b.Platform, b.LedgerFormat)
+			})
+		},
+	}
+}
+
+func completionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print a completion script for bash, zsh, fish or powershell",
+		Example: `  source <(runtimeos completion bash)
+  runtimeos completion fish > ~/.config/fish/completions/runtimeos.fish`,
+		Args:      takes(1, 1),
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var script strings.Builder
+			switch root := cmd.Root(); args[0] {
+			case "bash":
+				err = root.GenBashCompletionV2(&script, true)
+			case "zsh":
+				err = root.GenZshCompletion(&script)
+			case "fish":
+				err = root.GenFishCompletion(&script, true)
+			case "powershell":
+				err = root.GenPowerShellCompletionWithDesc(&script)
+			default:
+				err = badInputf("there is no completion for %q; choose %s", args[0], screen.List(cmd.ValidArgs, "or"))
+			}
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"shell": args[0], "script": script.String()}, func(out *screen.Screen) {
+				out.Line("%s", strings.TrimRight(script.String(), "\n"))
+			})
+		},
+	}
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/keys"
+)
+
+const (
+	defaultConfig = "runtimeos.yaml"
+
+	envURL        = "RUNTIMEOS_URL"
+	envToken      = "RUNTIMEOS_TOKEN"       //nolint:gosec // The variable's name.
+	envAdminToken = "RUNTIMEOS_ADMIN_TOKEN" //nolint:gosec // The variable's name.
+)
+
+// client returns the server and the token that the user gave, falling back on
+// the configuration and its admin token.
+func (a *app) client() (*remote.Client, error) {
+	address, err := a.address()
+	if err != nil {
+		return nil, err
+	}
+	token, err := a.givenToken()
+	if err == nil && token == "" {
+		token, err = a.adminToken(address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &remote.Client{URL: address, Token: token}, nil
+}
+
+// locate reads the configuration, all but its upstreams.
+func (a *app) locate() (*config.Config, error) {
+	if _, err := os.Stat(a.config); errors.Is(err, fs.ErrNotExist) {
+		return nil, badInputf("there is no %s; run `runtimeos init` to make one, name one with --config, or set %s and %s",
+			a.config, envURL, envToken)
+	}
+	cfg, err := config.Locate(a.config)
+	return cfg, badInput(err)
+}
+
+// address returns the server's base URL.
+func (a *app) address() (string, error) {
+	given := strings.TrimSpace(os.Getenv(envURL))
+	if given == "" {
+		cfg, err := a.locate()
+		if err != nil {
+			return "", err
+		}
+		return cfg.LocalURL(), nil
+	}
+	u, err := url.Parse(given)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", badInputf("%s must be the Runtime's address, such as http://%s", envURL, config.DefaultListen)
+	}
+	return strings.TrimRight(given, "/"), nil
+}
+
+// ownConfig returns the configuration of the server at address, or nil if this
+// machine has none. The keys and the store of any other are no guide to it.
+func (a *app) ownConfig(address string) *config.Config {
+	cfg, err := a.locate()
+	if err != nil {
+		return nil
+	}
+	if address == cfg.URL || address == cfg.LocalURL() {
+		return cfg
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+		return nil
+	}
+	if _, port, _ := net.SplitHostPort(cfg.Listen); port != "0" && port != u.Port() {
+		return nil
+	}
+	return cfg
+}
+
+// tokenSource names where the user gave a token. It is "" if they gave none.
+func (a *app) tokenSource() string {
+	if a.tokenFile == "" && strings.TrimSpace(os.Getenv(envToken)) != "" {
+		return envToken
+	}
+	return a.tokenFile
+}
+
+// givenToken returns the token in --token-file or the environment, or "".
+func (a *app) givenToken() (string, error) {
+	token := os.Getenv(envToken)
+	if a.tokenFile != "" {
+		data, err := os.ReadFile(a.tokenFile)
+		if err != nil {
+			return "", err
+		}
+		if token, err = document.Text(data); err != nil {
+			return "", badInputf("%s: %w", a.tokenFile, err)
+		}
+	}
+	token = strings.TrimSpace(token)
+	if token == "" && a.tokenFile != "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", badInputf("%s must hold one token and nothing else", a.tokenSource())
+	}
+	return token, nil
+}
+
+// adminToken returns the admin token. The one in the keys folder is sent only
+// to the server that the folder belongs to.
+func (a *app) adminToken(address string) (string, error) {
+	if token := strings.TrimSpace(os.Getenv(envAdminToken)); token != "" {
+		return token, nil
+	}
+	cfg := a.ownConfig(address)
+	if cfg == nil {
+		return "", badInputf("%s needs a token; set %s, or name that server's configuration with --config", address, envToken)
+	}
+	token, err := keys.ReadAdminToken(cfg.Keys)
+	if err == nil && token == "" {
+		return "", badInputf("there is no admin token in %s; set %s, or start the server, which writes one:\n  %s",
+			nearby(cfg.Keys), envToken, a.command("serve"))
+	}
+	return token, err
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// shownDigits is how much of a shown digest the inbox prints, and --shown needs.
+const shownDigits = 16
+
+type inbox struct {
+	Items   []view.Decision `json:"items"`
+	Unknown []view.Decision `json:"unknown"`
+}
+
+func inboxCommand(a *app) *cobra.Command {
+	var full bool
+	cmd := &cobra.Command{
+		Use:   "inbox",
+		Short: "Show what waits for a person",
+		Long: `Inbox shows the Asks that wait for a vote, oldest first, and then the calls
+whose outcome is unknown and must be settled. A person sees those that their
+roles cover, and an admin or an auditor sees all.
+
+With --json, the Asks are under "items" and the others under "unknown".`,
+		Example: `  runtimeos inbox
+  runtimeos inbox --json | jq -r '.items[].id'`,
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			var box inbox
+			if box.Items, err = oldestFirst(cmd.Context(), c, "status", string(view.Pending)); err != nil {
+				return err
+			}
+			if box.Unknown, err = oldestFirst(cmd.Context(), c, "outcome", string(call.Unknown)); err != nil {
+				return err
+			}
+			return a.result(box, func(out *screen.Screen) { a.showInbox(out, box, full) })
+		},
+	}
+	cmd.Flags().BoolVar(&full, "full", false, "show long text whole")
+	return cmd
+}
+
+func oldestFirst(ctx context.Context, c *remote.Client, filter, value string) ([]view.Decision, error) {
+	decisions, err := remote.List[view.Decision](ctx, c, "/v1/decisions", url.Values{filter: {value}})
+	slices.Reverse(decisions)
+	return decisions, err
+}
+
+func (a *app) showInbox(out *screen.Screen, box inbox, full bool) {
+	now, cut := time.Now(), false
+	if len(box.Items) == 0 {
+		out.Line("Nothing is waiting for a vote.")
+	} else {
+		out.Text(0, screen.Bold, "Waiting for a vote: "+screen.Count(len(box.Items), "Ask"))
+	}
+	for _, d := range box.Items {
+		out.Blank()
+		cut = out.Card(d, now, full) || cut
+		out.Command(2, a.commandAs("approve", d.ID, "--shown", shortShown(d.Shown)))
+	}
+	if len(box.Unknown) > 0 {
+		out.Blank()
+		out.Text(0, screen.Bold, "Outcome unknown: "+screen.Count(len(box.Unknown), "call"))
+		out.Text(0, screen.Plain, "Each may have taken effect. Look in the system that it went to, then settle it as succeeded or failed.")
+	}
+	for _, d := range box.Unknown {
+		out.Blank()
+		cut = out.Card(d, now, full) || cut
+		for _, e := range unknownExecutions(d) {
+			out.Field("Sent", screen.When(e.Started, now))
+			if e.Error != "" {
+				out.Field("Error", e.Error)
+			}
+			out.Command(2, a.commandAs("settle", e.ID, "--outcome", "OUTCOME"))
+		}
+	}
+	if cut {
+		out.Blank()
+		out.Text(0, screen.Dim, "Some text was cut. Add --full to see all of it.")
+	}
+}
+
+// commandAs is command with the same --token-file too.
+func (a *app) commandAs(args ...string) string {
+	if a.tokenFile != "" {
+		args = append(args, "--token-file", a.tokenFile)
+	}
+	return a.command(args...)
+}
+
+func shortShown(digest string) string {
+	digits := strings.TrimPrefix(digest, "sha256:")
+	return digits[:min(len(digits), shownDigits)]
+}
+
+func unknownExecutions(d view.Decision) []view.Execution {
+	return slices.DeleteFunc(slices.Clone(d.Executions), func(e view.Execution) bool { return e.Outcome != call.Unknown })
+}

@@ -1,0 +1,219 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+func ledgerCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ledger",
+		Short: "Export and verify the ledger",
+		Long: `These commands read the server's ledger. When no server is running, they read
+the store and the keys folder that the configuration names.`,
+		Example: `  runtimeos ledger export --out ledger.jsonl
+  runtimeos ledger verify ledger.jsonl --key "$(runtimeos ledger key)"`,
+	}
+	cmd.AddCommand(exportCommand(a), verifyCommand(a), keyCommand(a), checkpointCommand(a))
+	return parent(cmd)
+}
+
+func exportCommand(a *app) *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "export --out FILE",
+		Short: "Write the ledger to a file that an auditor can verify offline",
+		Long: `Export writes the whole ledger as JSON Lines, ending in a signed checkpoint. The
+file appears only once it is whole. It holds the arguments and results of calls,
+so only its owner can read it. An export that fails verification is still
+written, as evidence, and the command exits 1.`,
+		Example: "  runtimeos ledger export --out ledger.jsonl",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if path == "" {
+				return badInputf("--out must name the file to write, or be - for standard output")
+			}
+			return a.export(cmd.Context(), path)
+		},
+	}
+	cmd.Flags().StringVar(&path, "out", "", "write to `FILE`, or with - to standard output")
+	return cmd
+}
+
+func (a *app) export(ctx context.Context, path string) error {
+	source, err := a.openLedger(ctx)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if path == "-" {
+		_, err := io.Copy(a.out, source)
+		return err
+	}
+	var report ledger.Report
+	var failure *ledger.Failure
+	err = writeFile(path, func(w io.Writer) (err error) {
+		progress := a.log.Progress("Records exported", 0)
+		defer progress.Done()
+		report, err = ledger.Verify(io.TeeReader(source, w), ledger.VerifyOptions{Progress: progress.Set})
+		if errors.As(err, &failure) {
+			_, err = io.Copy(w, source)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("nothing was exported: %w", err)
+	}
+	if failure != nil {
+		return fmt.Errorf("%s is written, but it does not verify: %w", path, failure)
+	}
+	return a.result(map[string]any{"file": path, "size": report.Size, "root": report.Root, "key": report.Key}, func(out *screen.Screen) {
+		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Exported %s to %s. An auditor verifies it with:", screen.Count(report.Size, "record"), path))
+		out.Command(2, "runtimeos ledger verify "+quote(path)+" --key "+quote(report.Key))
+	})
+}
+
+// openLedger streams an export from the server, or from its store if it is not running.
+func (a *app) openLedger(ctx context.Context) (io.ReadCloser, error) {
+	address, err := a.address()
+	if err != nil {
+		return nil, err
+	}
+	// The store needs no token, so the want of one matters only if the server is up.
+	c, noToken := a.client()
+	if noToken != nil {
+		c = &remote.Client{URL: address}
+		err = c.Get(ctx, "/healthz", nil)
+	} else {
+		var export io.ReadCloser
+		if export, err = c.Open(ctx, "/v1/ledger/export"); err == nil {
+			return export, nil
+		}
+	}
+	if cfg := a.ownConfig(address); cfg != nil && errors.As(err, new(*remote.Down)) {
+		return a.openStore(ctx, cfg)
+	}
+	if noToken != nil {
+		return nil, noToken
+	}
+	return nil, err
+}
+
+func (a *app) openStore(ctx context.Context, cfg *config.Config) (io.ReadCloser, error) {
+	// keys.Open would make new keys where there are none.
+	if _, err := keys.ReadVerifierKey(cfg.Keys); err != nil {
+		return nil, badInput(err)
+	}
+	k, err := keys.Open(cfg.Keys)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	st, err := store.ReadSQLite(ctx, cfg.Store)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	a.log.Text(0, screen.Dim, "No server is running, so this reads the store in "+nearby(cfg.Store)+".")
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(errors.Join(lifecycle.Export(ctx, st, k, w), st.Close())) }()
+	return r, nil
+}
+
+func keyCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "key",
+		Short: "Print the public key that signs the ledger's checkpoints",
+		Long: `Give this key to an auditor once, by a way that you both trust. With it they can
+tell your ledger from one that somebody else made.`,
+		Example: "  runtimeos ledger key > ledger.pub",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			key, err := a.ledgerKey(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"key": key}, func(out *screen.Screen) { out.Line("%s", screen.Safe(key)) })
+		},
+	}
+}
+
+func (a *app) ledgerKey(ctx context.Context) (string, error) {
+	address, err := a.address()
+	if err != nil {
+		return "", err
+	}
+	if cfg := a.ownConfig(address); cfg != nil {
+		if key, err := keys.ReadVerifierKey(cfg.Keys); err == nil {
+			return key, nil
+		}
+	}
+	export, err := a.openLedger(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer export.Close()
+	var header struct{ Keys ledger.PublicKeys }
+	if err := json.NewDecoder(export).Decode(&header); err != nil {
+		return "", fmt.Errorf("reading the ledger's keys: %w", err)
+	}
+	return header.Keys.Ledger, ledger.CheckKey(header.Keys.Ledger)
+}
+
+func checkpointCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "checkpoint",
+		Short: "Print a signed checkpoint, to keep somewhere else",
+		Long: `A checkpoint is a signed statement of the ledger's size and root. Keep one where
+the Runtime's operators cannot change it. A later export that verifies against
+it has lost and changed nothing up to that point.`,
+		Example: `  runtimeos ledger checkpoint > december.checkpoint
+  runtimeos ledger verify ledger.jsonl --checkpoint december.checkpoint`,
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			note, err := a.checkpoint(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"checkpoint": string(note)}, func(out *screen.Screen) {
+				printLines(out, strings.TrimSuffix(string(note), "\n"))
+			})
+		},
+	}
+}
+
+func (a *app) checkpoint(ctx context.Context) ([]byte, error) {
+	address, err := a.address()
+	if err != nil {
+		return nil, err
+	}
+	body, err := (&remote.Client{URL: address}).Open(ctx, "/ledger/checkpoint")
+	if err == nil {
+		defer body.Close()
+		return io.ReadAll(io.LimitReader(body, 1<<20))
+	}
+	if cfg := a.ownConfig(address); cfg != nil && errors.As(err, new(*remote.Down)) {
+		if note, err := os.ReadFile(savedCheckpoint(cfg)); err == nil {
+			a.log.Text(0, screen.Dim, "No server is running, so this is the last checkpoint that it saved.")
+			return note, nil
+		}
+	}
+	return nil, err
+}
+
+// savedCheckpoint is read as a file, since keys.Open needs the private keys.
+func savedCheckpoint(cfg *config.Config) string { return filepath.Join(cfg.Keys, "checkpoint") }

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+func tokenCommand(a *app) *cobra.Command {
+	var req remote.TokenRequest
+	var roles []string
+	for _, role := range call.Roles {
+		roles = append(roles, string(role))
+	}
+	cmd := &cobra.Command{
+		Use:   "token --role ROLE --name NAME",
+		Short: "Issue, list and revoke tokens",
+		Long: `Token issues a token, and prints its secret and nothing else to standard output.
+The secret is shown only once. It needs an admin's token.`,
+		Example: `  runtimeos token --role agent --name support
+  export RUNTIMEOS_TOKEN=$(runtimeos token --role person --name ana@example.com --ttl 8h)`,
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !slices.Contains(call.Roles, req.Role) {
+				return badInputf("--role must be %s", screen.List(roles, "or"))
+			}
+			if req.Name == "" {
+				return badInputf("--name must say whose token it is: an agent or a person in the policy, or a label for any other role")
+			}
+			if cmd.Flags().Changed("ttl") {
+				if _, err := document.ParseDuration(req.TTL); err != nil {
+					return badInputf("--ttl: %w", err)
+				}
+			}
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			token, err := c.Issue(cmd.Context(), req)
+			if err != nil {
+				return err
+			}
+			return a.result(token, func(out *screen.Screen) {
+				a.log.Text(0, screen.Dim, fmt.Sprintf("Issued %s to the %s %s. Its secret is not shown again.", token.ID, token.Role, token.Name))
+				out.Line("%s", screen.Safe(token.Token))
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&req.Role), "role", "", "the token's `ROLE`: "+screen.List(roles, "or"))
+	flags.StringVar(&req.Name, "name", "", "the `NAME` of the agent or the person in the policy, or a label")
+	flags.StringVar(&req.Principal, "principal", "", "the `PERSON` that an agent acts for")
+	flags.BoolVar(&req.OwnRuns, "own-runs", false, "let an agent open its own runs, as a bridge or a hook does")
+	flags.StringVar(&req.TTL, "ttl", "", "end the token after a `DURATION`, such as 8h or 30d")
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	cmd.AddCommand(tokenListCommand(a), tokenRevokeCommand(a))
+	return cmd
+}
+
+func tokenListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens in use, without their secrets",
+		Example: "  runtimeos token list",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			tokens, err := remote.List[view.Token](cmd.Context(), c, "/v1/tokens", nil)
+			if err != nil {
+				return err
+			}
+			return a.result(view.Page[view.Token]{Items: tokens}, func(out *screen.Screen) {
+				rows := [][]string{{"ID", "ROLE", "NAME", "ISSUED", "EXPIRES"}}
+				for _, t := range tokens {
+					name, expires := t.Name, "never"
+					if t.Principal != "" {
+						name += ", for " + t.Principal
+					}
+					if !t.Expires.IsZero() {
+						expires = screen.When(t.Expires, time.Now())
+					}
+					rows = append(rows, []string{t.ID, string(t.Role), name, t.Created.Local().Format(time.DateOnly), expires})
+				}
+				out.Table(rows)
+			})
+		},
+	}
+}
+
+func tokenRevokeCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke ID",
+		Short:   "End a token",
+		Example: "  runtimeos token revoke tok_01KD9W3V5T8Q2M7XH4B6N0CZRE",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			if err := c.Delete(cmd.Context(), remote.Path("v1", "tokens", args[0])); err != nil {
+				return err
+			}
+			return a.result(map[string]string{"revoked": args[0]}, func(out *screen.Screen) {
+				out.Hang("✓ ", screen.Green, screen.Plain, "Revoked "+args[0]+".")
+			})
+		},
+	}
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+func traceCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "trace DECISION|RUN",
+		Short: "Tell the story of a decision or a run",
+		Long: `Trace prints each step of a decision, or of every decision in a run, in the
+ledger's order. The number after # is the step's record in the ledger.`,
+		Example: `  runtimeos trace dec_01KD9W3V5T8Q2M7XH4B6N0CZRE
+  runtimeos trace run_01KD9W2Y0JA5F3S8PG1T7V4MKD --json`,
+		Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			kind := "decisions"
+			if strings.HasPrefix(args[0], "run_") {
+				kind = "runs"
+			}
+			var trace view.Trace
+			if err := c.Get(cmd.Context(), remote.Path("v1", kind, args[0], "trace"), &trace); err != nil {
+				return err
+			}
+			return a.result(trace, func(out *screen.Screen) {
+				out.Hang("● ", screen.Cyan, screen.Bold, trace.Title)
+				out.Text(2, screen.Dim, trace.ID)
+				out.Blank()
+				out.Steps(trace.Steps)
+			})
+		},
+	}
+}

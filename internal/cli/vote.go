@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/starter"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// voting is one run of approve or reject.
+type voting struct {
+	*app
+	vote    string
+	comment string
+	shown   string
+	edit    string
+	wait    time.Duration
+}
+
+func approveCommand(a *app) *cobra.Command {
+	v := &voting{app: a, vote: "approve"}
+	cmd := &cobra.Command{
+		Use:   "approve [DECISION]",
+		Short: "Approve an Ask",
+		Long: `Approve shows an Ask, votes for it as shown, and says what became of it: it still
+waits for someone, it is permitted, or it ran. With no DECISION it shows the Ask
+that has waited longest, and asks you first. It needs a person's token.
+
+--shown holds the vote to what you read in the inbox: if the call has changed
+since, no vote is cast. --args edits the call where the policy allows, and the
+edited call is judged afresh.
+
+It exits 1 if the vote is refused, or the call is then stopped, fails or has an
+unknown outcome.`,
+		Example: `  export RUNTIMEOS_TOKEN=$(runtimeos token --role person --name ana@example.com)
+  runtimeos approve dec_01KD9W3V5T8Q2M7XH4B6N0CZRE --comment "The return arrived."
+  runtimeos approve dec_01KD9W3V5T8Q2M7XH4B6N0CZRE --args '{"order_id": "A2", "amount": 400}'`,
+		Args: takes(0, 1),
+		RunE: v.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&v.comment, "comment", "", "record `TEXT` with the vote")
+	flags.StringVar(&v.shown, "shown", "", "vote only if the Ask still has this `DIGEST`, as the inbox prints it")
+	flags.StringVar(&v.edit, "args", "", "approve these arguments instead: all of them, as `JSON`")
+	flags.DurationVar(&v.wait, "wait", time.Minute, "wait this `DURATION` for the call's outcome")
+	return cmd
+}
+
+func rejectCommand(a *app) *cobra.Command {
+	v := &voting{app: a, vote: "reject"}
+	cmd := &cobra.Command{
+		Use:   "reject [DECISION]",
+		Short: "Reject an Ask",
+		Long: `Reject ends an Ask, and nothing runs. The agent is given your comment. With no
+DECISION it shows the Ask that has waited longest, and asks you first. It needs
+a person's token.`,
+		Example: `  runtimeos reject dec_01KD9W3V5T8Q2M7XH4B6N0CZRE --comment "The return has not arrived."`,
+		Args:    takes(0, 1),
+		RunE:    v.run,
+	}
+	cmd.Flags().StringVar(&v.comment, "comment", "", "record `TEXT` with the vote, and tell it to the agent")
+	return cmd
+}
+
+func (v *voting) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	ballot, err := v.ballot(cmd)
+	if err != nil {
+		return err
+	}
+	c, err := v.client()
+	if err != nil {
+		return err
+	}
+	var me call.Caller
+	if err := c.Get(ctx, "/v1/me", &me); err != nil {
+		return err
+	}
+	d, err := v.find(ctx, c, args)
+	if me.Role != call.RolePerson {
+		return v.needPerson(ctx, c, me, d)
+	}
+	if err != nil {
+		return err
+	}
+	if err := v.present(ctx, d, ballot, len(args) == 0); err != nil {
+		return err
+	}
+	if v.vote == "approve" {
+		ballot.Shown = d.Shown
+	}
+	after, err := c.Vote(ctx, d.ID, ballot)
+	if err != nil {
+		return err
+	}
+	if after, err = c.Follow(ctx, after, v.wait); err != nil {
+		v.log.Text(0, screen.Yellow, "The vote is recorded, but the call could not be followed to its end: "+err.Error())
+	}
+	f := fateOf(d, after, me.Name, v.vote)
+	if err := v.result(after, f.show); err != nil || !f.failed {
+		return err
+	}
+	return errFailed
+}
+
+// ballot checks the flags. One that is given but empty is a mistake, as when a
+// script's variable is unset, and must not widen the vote.
+func (v *voting) ballot(cmd *cobra.Command) (remote.Ballot, error) {
+	ballot := remote.Ballot{Vote: v.vote, Comment: v.comment}
+	if v.shown = strings.TrimPrefix(v.shown, "sha256:"); cmd.Flags().Changed("shown") && len(v.shown) < shownDigits {
+		return ballot, badInputf("--shown needs at least the first %d digits of the digest, as the inbox prints them", shownDigits)
+	}
+	if cmd.Flags().Changed("args") {
+		if !strings.HasPrefix(strings.TrimSpace(v.edit), "{") {
+			return ballot, badInputf(`--args must be all of the call's arguments as a JSON object, such as '{"amount": 400}'`)
+		}
+		edited, err := call.ParseArgs([]byte(v.edit))
+		if err != nil {
+			return ballot, badInputf("--args: %w", err)
+		}
+		ballot.Args = edited.Raw()
+	}
+	return ballot, nil
+}
+
+func (v *voting) find(ctx context.Context, c *remote.Client, args []string) (view.Decision, error) {
+	if len(args) > 0 {
+		return c.Decision(ctx, args[0])
+	}
+	waiting, err := oldestFirst(ctx, c, "status", string(view.Pending))
+	if err != nil {
+		return view.Decision{}, err
+	}
+	if len(waiting) == 0 {
+		return view.Decision{}, errors.New("nothing is waiting for your vote")
+	}
+	return waiting[0], nil
+}
+
+// present shows what the vote is on. It returns an error if none is to be cast.
+func (v *voting) present(ctx context.Context, d view.Decision, ballot remote.Ballot, confirm bool) error {
+	if d.Status != view.Pending {
+		return nil // The server refuses the vote, records that, and says why.
+	}
+	out := v.story()
+	out.Card(d, time.Now(), true)
+	if ballot.Args != nil {
+		out.Field("Your edit", screen.Inline(ballot.Args))
+	}
+	out.Blank()
+	if !strings.HasPrefix(strings.TrimPrefix(d.Shown, "sha256:"), v.shown) {
+		return fmt.Errorf("the Ask has changed since it was shown to you, so no vote was cast. To approve it as it is now:\n  %s",
+			v.commandAs("approve", d.ID, "--shown", shortShown(d.Shown)))
+	}
+	if !confirm {
+		return nil
+	}
+	answer, err := v.log.Ask(ctx, v.in, strings.ToUpper(v.vote[:1])+v.vote[1:]+" this call?")
+	if err == nil && answer != screen.Yes {
+		err = errors.New("no vote was cast")
+	}
+	return err
+}
+
+// needPerson says how to vote, with the name of someone who may if the policy is here.
+func (v *voting) needPerson(ctx context.Context, c *remote.Client, me call.Caller, d view.Decision) error {
+	again := []string{v.vote}
+	if d.ID != "" {
+		again = append(again, d.ID)
+		// The server refuses this too. Sending it puts the attempt on record.
+		_, _ = c.Vote(ctx, d.ID, remote.Ballot{Vote: v.vote})
+	}
+	// What the user asked for must survive being pasted.
+	for _, flag := range [][2]string{{"--shown", v.shown}, {"--args", v.edit}, {"--comment", v.comment}} {
+		if flag[1] != "" {
+			again = append(again, flag[:]...)
+		}
+	}
+	text := fmt.Sprintf("only a person can vote, and this is the %s's token.", me.Role)
+	name := "PERSON"
+	if cfg := v.ownConfig(c.URL); cfg != nil {
+		name = someVoter(cfg.Policy, d, name)
+		file := nearby(filepath.Join(cfg.Keys, starter.ApproverTokenFile))
+		if _, err := os.Stat(file); err == nil {
+			text += "\nUse the one that init issued:\n  " + v.command(append(again, "--token-file", file)...)
+		}
+	}
+	return fmt.Errorf("%s\nAn admin issues a token to a person in the policy, who then votes with it:\n  %s=$(%s) %s",
+		text, envToken, v.command("token", "--role", "person", "--name", name), v.command(again...))
+}

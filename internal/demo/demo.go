@@ -1,0 +1,124 @@
+// Package demo shows the Runtime at work on the refund desk. Only the agent is
+// scripted: every verdict, reply and record that it prints is the real one.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+)
+
+const (
+	width = 92
+	beat  = 450 * time.Millisecond
+)
+
+// Options say how the demo meets its user.
+type Options struct {
+	In  io.Reader
+	Out *screen.Screen
+	// Yes approves the Ask without reading In, and leaves out the pauses.
+	Yes bool
+	// Program is how the user's shell calls runtimeos.
+	Program string
+}
+
+// Summary is what happened.
+type Summary struct {
+	Calls []Call `json:"calls"`
+	// Refunds, Emails and Transfers are from the shop's own records.
+	Refunds   []Refund      `json:"refunds"`
+	Emails    int           `json:"emails"`
+	Transfers int           `json:"transfers"`
+	Ledger    ledger.Report `json:"ledger"`
+}
+
+// Refund is one that the shop paid.
+type Refund struct {
+	Order  string `json:"order"`
+	Amount string `json:"amount"`
+}
+
+type demo struct {
+	stage
+	options Options
+	out     *screen.Screen
+	summary Summary
+	asked   string // the decision that the user answered
+}
+
+// Run plays the demo, and takes away all that it started.
+func Run(ctx context.Context, o Options) (_ Summary, err error) {
+	out := *o.Out
+	if out.Width == 0 || out.Width > width {
+		out.Width = width
+	}
+	d := &demo{options: o, out: &out, summary: Summary{Refunds: []Refund{}}}
+	defer func() { err = errors.Join(err, d.close()) }()
+	if err := d.open(ctx); err != nil {
+		return Summary{}, fmt.Errorf("starting the demo: %w", err)
+	}
+	d.introduce()
+	for i, scene := range []struct {
+		title string
+		play  func(context.Context) error
+	}{
+		{"A small refund runs at once", d.act},
+		{"A large refund waits for you", d.ask},
+		{"A refund outside the contract is stopped", d.stop},
+		{"A ticket tries to give the orders", d.inject},
+		{"What reached the shop", d.books},
+		{"The trace of the large refund", d.trace},
+		{"The ledger, as an auditor checks it", d.audit},
+	} {
+		d.pause(ctx)
+		d.out.Blank()
+		d.out.Hang(fmt.Sprintf("%d  ", i+1), screen.Dim, screen.Bold, scene.title)
+		d.out.Blank()
+		if err := scene.play(ctx); err != nil {
+			return Summary{}, err
+		}
+	}
+	d.out.Blank()
+	d.out.Text(0, screen.Bold, "Now put it in front of your own agent")
+	d.out.Blank()
+	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init .mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
+	return d.summary, nil
+}
+
+func (d *demo) introduce() {
+	d.out.Text(0, screen.Bold, "Runtime OS: the refund desk")
+	d.out.Blank()
+	d.out.Line("   agent  ──MCP──▶  %s  ──MCP──▶  shop", d.out.Paint(screen.Bold, "Runtime"))
+	d.out.Line("                %s · %s · %s", d.out.Paint(screen.Green, "Act"), d.out.Paint(screen.Yellow, "Ask"), d.out.Paint(screen.Red, "Stop"))
+	d.out.Blank()
+	d.out.Text(3, screen.Plain, "A support agent works four tickets, and you are its manager. The agent is scripted, "+
+		"so no model is called. The Runtime and the shop's MCP server are real and run on this machine, and every reply below is theirs.")
+}
+
+// say prints one line of the dialogue.
+func (d *demo) say(who string, style screen.Style, text string) {
+	d.out.Hang(fmt.Sprintf("   %-9s", who), screen.Dim, style, text)
+}
+
+// remark explains what the user has just seen.
+func (d *demo) remark(text string) {
+	d.out.Blank()
+	d.out.Text(3, screen.Dim, text)
+}
+
+// pause lets a person who is watching keep up.
+func (d *demo) pause(ctx context.Context) {
+	if d.options.Yes || !d.out.Terminal() {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(beat):
+	}
+}
