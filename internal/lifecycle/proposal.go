@@ -27,6 +27,7 @@ type proposal struct {
 
 	policy *policy.Policy
 	tool   *store.Tool
+	action *policy.Action // nil if undeclared
 	draft  *decision.Draft
 	failed map[string]factFailure
 }
@@ -70,16 +71,16 @@ func (p *proposal) begin(s *store.Snapshot, strict bool) error {
 		p.signal.Schema, unusable = p.tool.Schema()
 	}
 	p.draft = decision.Begin(p.policy, p.signal)
-	action := p.draft.Action()
+	p.action = p.draft.Action()
 	if p.draft.Stopped() {
 		return nil
 	}
-	if unusable != nil && action.Args == nil {
+	if unusable != nil && p.action.Args == nil {
 		return refuse(CodeUnavailable, "The schema that %s gives for %s cannot be used (%v). Give the action its own args in the policy.",
 			p.tool.Upstream, p.signal.Action, unusable)
 	}
 	for name, fact := range p.vouched {
-		if slices.ContainsFunc(action.Facts, func(f *policy.Fact) bool { return f.Name == name && f.Source == policy.FromApp }) {
+		if slices.ContainsFunc(p.action.Facts, func(f *policy.Fact) bool { return f.Name == name && f.Source == policy.FromApp }) {
 			p.draft.SetFact(name, fact)
 		} else if strict {
 			return refuse(CodeInvalid, "facts: %s has no fact %q with {from: app}, and no other fact can be supplied.", p.signal.Action, name)

@@ -84,8 +84,8 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 
 func (rt *Runtime) decidedWithoutFacts(ctx context.Context, who call.Caller, p *proposal) (decided bool) {
 	_ = rt.read(ctx, who, func(t *txn) error { // On an error the facts are fetched, and the writer judges.
-		in, _, err := decision.Begin(p.policy, p.signal).Finish(t.Now(), t.state(p, nil, false))
-		decided = err == nil && needsNoFacts(in)
+		in, _, done, _ := p.draft.Screen(t.Now(), t.state(p, nil, false))
+		decided = done && needsNoFacts(in)
 		return nil
 	})
 	return decided

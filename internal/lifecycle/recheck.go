@@ -44,7 +44,7 @@ func (t *txn) recheckApproved(f *trace.File, p *proposal, in decision.Input, res
 		r.terms.Restart = true
 		r.ask(p.policy, gate.OpenAll(p.policy, names, t.Now(), f.Terms.Until), nil)
 	case t.approvalHolds(f, r):
-		r.permit(p.draft.Action().Permit, t.Now())
+		r.permit(p.action.Permit, t.Now())
 	default:
 		r.ask(p.policy, t.gatesNow(f, result), f.Approvers())
 	}

@@ -52,10 +52,7 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 	if agent := p.policy.Agents[signal.Agent]; agent != nil {
 		r.body.Owner = agent.Owner
 	}
-	if p.tool != nil {
-		r.body.Tool = p.tool.Index
-	}
-	if action := p.draft.Action(); action != nil {
+	if action := p.action; action != nil {
 		r.body.Scope, r.body.Redact, r.body.Mask = action.Scope, action.Redact, action.Mask
 		r.terms.Read = action.Effect == policy.Read
 		if result.OnceKey != nil {
@@ -98,7 +95,7 @@ func (t *txn) decide(p *proposal, in decision.Input, result decision.Result, rep
 	}
 	switch result.Verdict {
 	case decision.Act:
-		r.permit(p.draft.Action().Permit, t.Now())
+		r.permit(p.action.Permit, t.Now())
 	case decision.Ask:
 		r.body.Nonce, r.terms.Until = rand.Text(), result.Until
 		r.ask(p.policy, gate.OpenAll(p.policy, result.Gates, t.Now(), result.Until), nil)

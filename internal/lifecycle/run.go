@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/provenance"
@@ -18,6 +19,10 @@ import (
 
 // RunRequest describes a run to open. Its task is trusted text.
 type RunRequest struct{ Agent, Task, Purpose, Principal, Cwd string }
+
+func (r RunRequest) body(k *keys.Keys) *record.RunBody {
+	return &record.RunBody{Task: r.Task, Purpose: r.Purpose, Principal: r.Principal, Cwd: r.Cwd, Trust: trustHashes(k, provenance.OfTask(r.Task))}
+}
 
 // OpenRun opens a run, and returns it with the token that binds an agent to it.
 func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (v view.Run, err error) {
@@ -37,7 +42,7 @@ func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (
 	if err := cmp.Or(checkNames("agent", r.Agent, "purpose", r.Purpose, "principal", r.Principal), checkText("cwd", r.Cwd)); err != nil {
 		return v, err
 	}
-	body := &record.RunBody{Task: r.Task, Purpose: r.Purpose, Principal: r.Principal, Cwd: r.Cwd, Trust: trustHashes(rt.keys, provenance.OfTask(r.Task))}
+	body := r.body(rt.keys)
 	secretOf := rt.secrets(ctx)
 	id, err := rt.answer(ctx, who, func(t *txn) (string, error) {
 		agent, err := t.agent(r.Agent)

@@ -51,13 +51,11 @@ type RulingBody struct {
 	Input  decision.Input  `json:"input"`
 	Result decision.Result `json:"result"`
 
-	Version string `json:"version,omitempty"` // the policy's label
-	Owner   string `json:"owner,omitempty"`
-	Scope   string `json:"scope,omitempty"`
-	// Tool is the index of the record that holds the upstream's schema.
-	Tool   int64    `json:"tool,omitempty"`
-	Redact []string `json:"redact,omitempty"`
-	Mask   []string `json:"mask,omitempty"`
+	Version string   `json:"version,omitempty"` // the policy's label
+	Owner   string   `json:"owner,omitempty"`
+	Scope   string   `json:"scope,omitempty"`
+	Redact  []string `json:"redact,omitempty"`
+	Mask    []string `json:"mask,omitempty"`
 
 	Claims   json.RawMessage `json:"claims,omitempty"`
 	Envelope json.RawMessage `json:"envelope,omitempty"`

@@ -237,9 +237,10 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 		d.Executions = append(d.Executions, Execution{
 			ID: r.Execution, By: r.By, Execution: *record.As[record.Execution](r.Terms), Outcome: call.Running, Started: r.Time,
 		})
-		aliases.put(tx, join("last", d.Action), &r.Execution, time.Time{})
+		last := join(d.ID, r.Execution)
+		aliases.put(tx, join("last", d.Action), &last, time.Time{})
 		if d.Terms.Target != "" {
-			aliases.put(tx, join("last", d.Action, d.Terms.Target), &r.Execution, time.Time{})
+			aliases.put(tx, join("last", d.Action, d.Terms.Target), &last, time.Time{})
 		}
 	case ledger.KindOutcome:
 		e := d.Execution(r.Execution)
@@ -281,8 +282,11 @@ func (tx *Tx) Last(action, target string) (*Decision, *Execution) {
 	if target != "" {
 		key = join(key, target)
 	}
-	if id := aliases.get(tx, key); id != nil {
-		return tx.Execution(*id)
+	last := aliases.get(tx, key)
+	if last == nil {
+		return nil, nil
 	}
-	return nil, nil
+	id, execution, _ := strings.Cut(*last, separator)
+	d := tx.Decision(id)
+	return d, d.Execution(execution)
 }

@@ -56,8 +56,8 @@ func newStore(ctx context.Context, db *sql.DB, writable bool, readers int) (*Sto
 	return s, nil
 }
 
-// View runs fn on one consistent state, as of now. If the storage failed under fn,
-// that error is returned in place of fn's own.
+// View runs fn on one consistent state, as of now, and commits nothing. If the
+// storage failed under fn, that error is returned in place of fn's own.
 func (s *Store) View(ctx context.Context, now time.Time, fn func(*Tx) error) error {
 	tx, err := s.begin(ctx, s.reading, "BEGIN", now)
 	if err != nil {

@@ -60,7 +60,10 @@ func newTable[V any](slot int, name string, extra []string, columns func(*V) []a
 	}
 }
 
-type flusher interface{ flush(*Tx) }
+type flusher interface {
+	flush(*Tx)
+	trim(*Tx)
+}
 
 type cache[V any] struct {
 	table *table[V]
@@ -130,6 +133,13 @@ func (t *table[V]) clear(tx *Tx, parts ...string) {
 	t.cache(tx).reset(tx)
 	from, to := under(parts...)
 	tx.exec(t.clearSQL, from, to)
+}
+
+// trim leaves the next entry room, so that the rows it holds stay the live ones.
+func (c *cache[V]) trim(tx *Tx) {
+	if len(c.rows) > cacheLimit/2 {
+		c.reset(tx)
+	}
 }
 
 func (c *cache[V]) reset(tx *Tx) {

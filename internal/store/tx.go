@@ -59,7 +59,26 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 			err = tx.err
 		}
 	}()
+	tx.trim()
 	return fn(tx)
+}
+
+func (tx *Tx) trim() {
+	for _, c := range tx.caches {
+		if c != nil {
+			c.trim(tx)
+		}
+	}
+}
+
+// Advance moves on to a later time, as if the next transaction had begun. It is
+// for a scratch store, where all of a rehearsal is one transaction that never commits.
+func (tx *Tx) Advance(to time.Time) {
+	if to = to.Truncate(time.Microsecond).UTC(); to.After(tx.now) {
+		tx.now = to
+	}
+	tx.touched = nil
+	tx.trim()
 }
 
 func (tx *Tx) readHead(now time.Time) {
