@@ -100,3 +100,8 @@ func (p *proposal) factsMissing(before *trace.File) error {
 	}
 	return nil
 }
+
+// fetches reports whether deciding the proposal will call an upstream.
+func (p *proposal) fetches() bool {
+	return !p.draft.Stopped() && slices.ContainsFunc(p.action.Facts, func(f *policy.Fact) bool { return f.Source == policy.FromCall })
+}

@@ -49,7 +49,7 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 		}
 		// Facts are not fetched for a call that is halted or a duplicate. If it is no
 		// longer so under the lock, the next try fetches them.
-		unfetched := peek && len(p.draft.NextFacts()) > 0 && rt.decidedWithoutFacts(ctx, who, p)
+		unfetched := peek && p.fetches() && rt.decidedWithoutFacts(ctx, who, p)
 		if peek = false; !unfetched {
 			rt.fetchFacts(ctx, p)
 		}
