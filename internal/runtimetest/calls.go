@@ -67,7 +67,9 @@ func (c *Client) Decisions(query string) []view.Decision {
 func (c *Client) AwaitOutcome(id string) (d view.Decision) {
 	c.in.t.Helper()
 	Eventually(c.in.t, id+" has an outcome", func() bool {
-		d = c.Decision(id)
+		if d = c.Decision(id); d.Status != view.Pending && d.Status != view.Permitted && len(d.Executions) == 0 {
+			c.in.t.Fatalf("%s is %s, and will never run; reasons: %+v", id, d.Status, d.Reasons)
+		}
 		return len(d.Executions) > 0 && d.Executions[len(d.Executions)-1].Outcome != call.Running
 	})
 	return d

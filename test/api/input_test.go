@@ -62,7 +62,6 @@ func TestBadRequestsNameThePlaceAndTheFix(t *testing.T) {
 		{"GET /v1/decisions?since=yesterday", ``, 400, `write one such as 2026-12-01T09:00:00Z`},
 		{"GET /v1/decisions?since=2026-12-02T00:00:00Z&until=2026-12-01T00:00:00Z", ``, 400, `Swap them`},
 		{"GET /v1/decisions?limit=0", ``, 400, `"limit" is wrong`},
-		{"GET /v1/decisions?cursor=nonsense", ``, 400, `cursor`},
 		{"GET /v1/decisions?agent=%zz", ``, 400, `percent-encode`},
 		{"GET /v1/decisions/dec_1?wait=30", ``, 400, `write 30s`},
 		{"GET /v1/decisions/dec_1", ``, 404, `dec_1`},

@@ -49,15 +49,27 @@ func TestFiltersSelectDecisions(t *testing.T) {
 	}
 }
 
+var lists = []string{"/v1/decisions", "/v1/tokens", "/v1/runs", "/v1/delegations", "/v1/halts", "/v1/limits"}
+
+// An empty page would read as the end of the list.
+func TestAMadeUpCursorIsRefused(t *testing.T) {
+	rt := payments(t)
+	for _, path := range lists {
+		if reply := rt.Admin.Do("GET", path+"?cursor=2", nil); reply.Code != "invalid" || !strings.Contains(reply.Detail, "cursor") {
+			t.Errorf("want a refusal of the cursor from %s", reply)
+		}
+	}
+}
+
 func TestEveryListCanBePaged(t *testing.T) {
 	rt := payments(t)
 	app := rt.Client(call.RoleApp, "portal")
 	for i := range 5 {
 		app.OpenRun(object{"agent": "clerk"}).Propose("pay", payment(fmt.Sprint("payee", i), 1))
-		rt.Agent("other")
+		rt.Agent("clerk").Do("POST", "/v1/delegations", object{"to": "other", "boundary": reading}).Want(201)
 		rt.Admin.Do("POST", "/v1/halts", object{"action": "release", "reason": fmt.Sprint("Drill ", i)}).Want(201)
 	}
-	for _, path := range []string{"/v1/decisions", "/v1/tokens", "/v1/runs", "/v1/halts", "/v1/limits"} {
+	for _, path := range lists {
 		whole := runtimetest.Get[view.Page[object]](rt.Admin, path)
 		var paged []object
 		for query := "?limit=2"; len(paged) <= len(whole.Items); {
@@ -91,6 +103,21 @@ func TestAHaltStopsCallsAndPermitsUntilItEnds(t *testing.T) {
 	if reply := rt.Admin.Do("GET", "/v1/halts", nil); string(reply.Body) != `{"items":[]}`+"\n" {
 		t.Errorf("want an empty list from %s", reply)
 	}
+}
+
+func TestADelegationNarrowsUntilItIsRevoked(t *testing.T) {
+	rt := payments(t)
+	clerk, other := rt.Agent("clerk"), rt.Agent("other")
+	link := runtimetest.Post[view.Delegation](clerk, "/v1/delegations", `{"to":"other","boundary":{"action":["pay"],"amount_limit":{"max":19.99}}}`)
+	pay := func(amount string) view.Decision {
+		return runtimetest.Post[view.Decision](other, "/v1/signals", object{"action": "pay", "args": raw(payment("ana", amount)), "delegation": link.ID})
+	}
+	want(t, pay("19.991"), "stop", view.Stopped, "amount_limit")
+	within := pay("19.99")
+	want(t, within, "act", view.Permitted)
+	clerk.Do("DELETE", "/v1/delegations/"+link.ID, nil).Want(204)
+	other.Redeem(within).WantProblem(403, "permit_revoked")
+	want(t, pay("1"), "stop", view.Stopped)
 }
 
 func TestTokensAndRunsEnd(t *testing.T) {

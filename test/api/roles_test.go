@@ -12,7 +12,8 @@ import (
 )
 
 // cast holds one caller of each kind. Everything that a route is tried on belongs
-// to agent; stranger is another agent, and outsider a person whom no gate names.
+// to agent. owner answers for it, stranger is another agent, and outsider is a
+// person whom no gate names.
 type cast struct {
 	*runtimetest.Runtime
 	callers map[string]*runtimetest.Client
@@ -30,6 +31,7 @@ func newCast(t *testing.T) *cast {
 		"app":      c.Client(call.RoleApp, "portal"),
 		"executor": c.Client(call.RoleExecutor, "bank"),
 		"approver": c.Person(lead),
+		"owner":    c.Person("owner@example.com"),
 		"outsider": c.Person("intern@example.com"),
 		"auditor":  c.Client(call.RoleAuditor, "audit"),
 		"admin":    c.Admin,
@@ -48,7 +50,7 @@ type attempt func(c *cast, caller string) (id string, body any)
 func nothing(*cast, string) (string, any)     { return "", nil }
 func waiting(c *cast, _ string) (string, any) { return c.pay(600).ID, nil }
 
-const everyone = "agent stranger hook app executor approver outsider auditor admin"
+const everyone = "agent stranger hook app executor approver owner outsider auditor admin"
 
 var reading = object{"action": []string{"read"}}
 
@@ -65,9 +67,9 @@ var access = []struct {
 		}
 		return "", object{"action": "look_up"}
 	}},
-	{"GET /v1/decisions", 200, "agent stranger hook app approver outsider auditor admin", nothing},
-	{"GET /v1/decisions/{id}", 200, "agent app approver auditor admin", waiting},
-	{"GET /v1/decisions/{id}/trace", 200, "agent app approver auditor admin", waiting},
+	{"GET /v1/decisions", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
+	{"GET /v1/decisions/{id}", 200, "agent app approver owner auditor admin", waiting},
+	{"GET /v1/decisions/{id}/trace", 200, "agent app approver owner auditor admin", waiting},
 	{"POST /v1/decisions/{id}/votes", 200, "approver", func(c *cast, _ string) (string, any) {
 		return c.pay(600).ID, object{"vote": "approve"}
 	}},
@@ -76,8 +78,10 @@ var access = []struct {
 		d := c.pay(1)
 		return "", object{"permit": d.Permit, "action": "pay", "args": d.Signal.Args}
 	}},
-	{"POST /v1/executions/{id}/outcome", 200, "agent app executor", func(c *cast, _ string) (string, any) {
-		return execution(c.agent.Redeem(c.pay(1))).ID, object{"outcome": "succeeded"}
+	{"POST /v1/executions/{id}/outcome", 200, "agent app executor approver owner admin", func(c *cast, _ string) (string, any) {
+		id := execution(c.agent.Redeem(c.pay(1))).ID
+		c.agent.Report(id, call.Unknown).Want(200)
+		return id, object{"outcome": "succeeded"}
 	}},
 	{"POST /v1/tokens", 201, "admin", func(*cast, string) (string, any) {
 		return "", object{"role": "admin", "name": "second"}
@@ -85,21 +89,21 @@ var access = []struct {
 	{"GET /v1/tokens", 200, "auditor admin", nothing},
 	{"DELETE /v1/tokens/{id}", 204, "admin", func(c *cast, _ string) (string, any) { return c.Agent("clerk").ID, nil }},
 	{"POST /v1/runs", 201, "hook app", func(*cast, string) (string, any) { return "", object{"agent": "other"} }},
-	{"GET /v1/runs", 200, "agent stranger hook app approver outsider auditor admin", nothing},
-	{"GET /v1/runs/{id}/trace", 200, "agent app auditor admin", func(c *cast, _ string) (string, any) {
+	{"GET /v1/runs", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
+	{"GET /v1/runs/{id}/trace", 200, "agent app owner auditor admin", func(c *cast, _ string) (string, any) {
 		return c.pay(1).Context.Run, nil
 	}},
 	{"DELETE /v1/runs/{id}", 204, "app admin", func(c *cast, _ string) (string, any) {
 		return c.callers["app"].OpenRun(object{"agent": "clerk"}).ID, nil
 	}},
-	{"POST /v1/delegations", 201, "agent app", func(_ *cast, caller string) (string, any) {
+	{"POST /v1/delegations", 201, "agent app approver owner outsider", func(_ *cast, caller string) (string, any) {
 		if caller == "app" {
 			return "", object{"agent": "clerk", "to": "other", "boundary": reading}
 		}
 		return "", object{"to": "other", "boundary": reading}
 	}},
-	{"GET /v1/delegations", 200, "agent stranger hook app approver outsider auditor admin", nothing},
-	{"DELETE /v1/delegations/{id}", 204, "agent app admin", func(c *cast, _ string) (string, any) {
+	{"GET /v1/delegations", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
+	{"DELETE /v1/delegations/{id}", 204, "agent app owner admin", func(c *cast, _ string) (string, any) {
 		return runtimetest.Post[view.Delegation](c.agent, "/v1/delegations", object{"to": "other", "boundary": reading}).ID, nil
 	}},
 	{"POST /v1/halts", 201, "admin", func(*cast, string) (string, any) {
@@ -137,7 +141,7 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 		for _, name := range strings.Fields(everyone) {
 			reply := try(name, c.callers[name])
 			// A thing that the caller may not see is as good as absent.
-			refused := reply.Code == "forbidden" || reply.Code == "not_found" && strings.Contains(path, "{id}")
+			refused := reply.Code == "forbidden" || reply.Code == "not_found" && strings.Contains(path, "{id}") || reply.Code == "permit_invalid"
 			if allowed := slices.Contains(strings.Fields(row.allowed), name); allowed && reply.Status != row.status {
 				t.Errorf("%s should get %d from %s", name, row.status, reply)
 			} else if !allowed && !refused {
@@ -171,7 +175,7 @@ func TestListsHoldOnlyWhatTheCallerMaySee(t *testing.T) {
 	ask, act := c.pay(600), c.pay(1)
 	for name, ids := range map[string][]string{
 		"agent": {act.ID, ask.ID}, "app": {act.ID, ask.ID}, "auditor": {act.ID, ask.ID}, "admin": {act.ID, ask.ID},
-		"approver": {ask.ID}, "stranger": nil, "outsider": nil,
+		"owner": {act.ID, ask.ID}, "approver": {ask.ID}, "stranger": nil, "outsider": nil,
 	} {
 		if got := idsOf(c.callers[name].Decisions("")); !slices.Equal(got, ids) {
 			t.Errorf("%s is shown %q, want %q", name, got, ids)

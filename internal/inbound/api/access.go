@@ -7,6 +7,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -42,9 +43,7 @@ func (a *api) accessRoutes() {
 		route: "GET /v1/tokens", id: "listTokens", tag: "access",
 		summary: "List tokens",
 		doc:     "Without their secrets. For an admin or an auditor.",
-	}, func(ctx context.Context, r *request[paging]) (view.Page[view.Token], error) {
-		return listed(a.Runtime.Tokens(ctx, r.who, lifecycle.Paging(r.in)))
-	})
+	}, list(record.TokenID, a.Runtime.Tokens))
 	route(a, operation{
 		route: "DELETE /v1/tokens/{id}", id: "revokeToken", tag: "access", status: http.StatusNoContent, errors: []int{409},
 		summary: "Revoke a token",
@@ -66,9 +65,7 @@ func (a *api) accessRoutes() {
 		route: "GET /v1/runs", id: "listRuns", tag: "access",
 		summary: "List open runs",
 		doc:     "Those that the caller may see, without their tokens.",
-	}, func(ctx context.Context, r *request[paging]) (view.Page[view.Run], error) {
-		return listed(a.Runtime.Runs(ctx, r.who, lifecycle.Paging(r.in)))
-	})
+	}, list(record.RunID, a.Runtime.Runs))
 	route(a, operation{
 		route: "DELETE /v1/runs/{id}", id: "endRun", tag: "access", status: http.StatusNoContent, errors: []int{409},
 		summary: "End a run",

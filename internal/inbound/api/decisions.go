@@ -7,6 +7,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -30,11 +31,6 @@ type voteRequest struct {
 	Comment string     `json:"comment,omitempty" doc:"The agent is shown it only on a rejection."`
 	Args    *call.Args `json:"args,omitempty" doc:"The whole arguments again, changed only where the action is editable. This cancels the decision and proposes a new one."`
 	Shown   string     `json:"shown,omitempty" doc:"The decision's shown digest. If the decision has changed since, the vote is refused as stale."`
-}
-
-type paging struct {
-	Cursor string `json:"cursor,omitempty" doc:"The next of the page before."`
-	Limit  int    `json:"limit,omitempty" minimum:"1" doc:"The most items to return. A page may hold fewer, and still have a next."`
 }
 
 type decisionFilter struct {
@@ -110,8 +106,11 @@ func (a *api) decisions(ctx context.Context, r *request[decisionFilter]) (view.P
 	if !in.Until.IsZero() && in.Until.Before(in.Since) {
 		return view.Page[view.Decision]{}, invalid(`The query parameter "until" is earlier than "since". Swap them.`)
 	}
-	return listed(a.Runtime.Decisions(ctx, r.who, lifecycle.Filter{
+	if err := in.check(record.DecisionID); err != nil {
+		return view.Page[view.Decision]{}, err
+	}
+	return a.Runtime.Decisions(ctx, r.who, lifecycle.Filter{
 		Status: in.Status, Outcome: in.Outcome, Agent: in.Agent, Action: in.Action, Run: in.Run,
 		Target: in.Target, Voter: in.Voter, Since: in.Since, Until: in.Until, Paging: lifecycle.Paging(in.paging),
-	}))
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -14,7 +15,7 @@ type delegationRequest struct {
 	Boundary   json.RawMessage `json:"boundary" example:"{\"action\": [\"read\"]}" doc:"What is handed on, in the shape of a boundary in the policy."`
 	Purpose    string          `json:"purpose,omitempty" doc:"What it is handed on for."`
 	Delegation string          `json:"delegation,omitempty" doc:"The delegation that this one hands on part of."`
-	Agent      string          `json:"agent,omitempty" doc:"From an app: the agent that delegates."`
+	Agent      string          `json:"agent,omitempty" doc:"From an app, or from its owner: the agent that delegates."`
 	Run        string          `json:"run,omitempty" doc:"From an app: the run that delegated calls belong to."`
 }
 
@@ -32,9 +33,7 @@ func (a *api) delegationRoutes() {
 		route: "GET /v1/delegations", id: "listDelegations", tag: "access",
 		summary: "List delegations",
 		doc:     "Those in force that the caller may see.",
-	}, func(ctx context.Context, r *request[paging]) (view.Page[view.Delegation], error) {
-		return listed(a.Runtime.Delegations(ctx, r.who, lifecycle.Paging(r.in)))
-	})
+	}, list(record.DelegationID, a.Runtime.Delegations))
 	route(a, operation{
 		route: "DELETE /v1/delegations/{id}", id: "revokeDelegation", tag: "access", status: http.StatusNoContent, errors: []int{409},
 		summary: "Revoke a delegation",

@@ -5,9 +5,10 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -35,7 +36,7 @@ func (a *api) operatorRoutes() {
 		route: "GET /v1/halts", id: "listHalts", tag: "operations",
 		summary: "List halts",
 		doc:     "Those in force, newest first.",
-	}, a.halts)
+	}, list(record.HaltID, a.halts))
 	route(a, operation{
 		route: "DELETE /v1/halts/{id}", id: "resume", tag: "operations", status: http.StatusNoContent, errors: []int{409},
 		summary: "End a halt",
@@ -48,7 +49,7 @@ func (a *api) operatorRoutes() {
 		summary: "List the totals of limits",
 		doc:     "One item for each limit and key that has a total in its present window.",
 	}, func(ctx context.Context, r *request[paging]) (view.Page[view.Limit], error) {
-		return listed(a.Runtime.Limits(ctx, r.who, lifecycle.Paging(r.in)))
+		return a.Runtime.Limits(ctx, r.who, lifecycle.Paging(r.in))
 	})
 	route(a, operation{
 		route: "GET /v1/policy", id: "getPolicy", tag: "operations",
@@ -64,21 +65,16 @@ func (a *api) operatorRoutes() {
 	}, reflect.TypeFor[none](), nil, a.export)
 }
 
-// halts pages by id here, since lifecycle holds the few that are in force in memory.
-func (a *api) halts(ctx context.Context, r *request[paging]) (view.Page[view.Halt], error) {
-	all, err := a.Runtime.Halts(ctx, r.who)
-	var page view.Page[view.Halt]
-	for _, halt := range slices.SortedFunc(slices.Values(all.Items), func(x, y view.Halt) int { return strings.Compare(y.ID, x.ID) }) {
-		if r.in.Cursor != "" && halt.ID >= r.in.Cursor {
-			continue
-		}
-		if n := len(page.Items); n > 0 && n == r.in.Limit {
-			page.Next = page.Items[n-1].ID
-			break
-		}
-		page.Items = append(page.Items, halt)
+// halts pages here, since lifecycle returns the few that are in force whole.
+func (a *api) halts(ctx context.Context, who call.Caller, p lifecycle.Paging) (view.Page[view.Halt], error) {
+	page, err := a.Runtime.Halts(ctx, who)
+	if p.Cursor != "" {
+		page.Items = slices.DeleteFunc(page.Items, func(h view.Halt) bool { return h.ID >= p.Cursor })
 	}
-	return listed(page, err)
+	if p.Limit > 0 && len(page.Items) > p.Limit {
+		page.Items, page.Next = page.Items[:p.Limit], page.Items[p.Limit-1].ID
+	}
+	return page, err
 }
 
 func (a *api) export(w http.ResponseWriter, r *http.Request) error {

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 const (
@@ -80,12 +78,4 @@ func (s *stream) Write(p []byte) (int, error) {
 	}
 	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeWithin))
 	return s.w.Write(p)
-}
-
-// listed makes an empty page's items [] and not null.
-func listed[T any](page view.Page[T], err error) (view.Page[T], error) {
-	if page.Items == nil {
-		page.Items = []T{}
-	}
-	return page, err
 }

@@ -25,13 +25,13 @@ actions:
 
 agents:
   clerk:
-    owner: lead@example.com
+    owner: owner@example.com
     boundary:
       action: [read, update]
       amount_limit: {max: 100000}
       delegate_to: [other]
   other:
-    owner: lead@example.com
+    owner: owner@example.com
     boundary:
       action: [read, update]
 
@@ -44,6 +44,7 @@ people:
   deputy@example.com: {roles: [manager]}
   finance@example.com: {roles: [executive]}
   operations@example.com: {roles: [executive]}
+  owner@example.com: {roles: [engineer]}
   intern@example.com: {roles: [intern]}
 
 limits:
