@@ -74,15 +74,19 @@ func (c *compiler) checkAction(a *Action) {
 		c.checkFact(f)
 	}
 	c.orderFacts(a)
-	for _, key := range []string{"editable", "redact"} {
-		for _, item := range scalars(n.Get(key)) {
-			name := item.Text()
-			if a.Args == nil || a.Args.lacks([]string{name}) == nil || key == "redact" && a.Args.mentions(name) {
-				continue
-			}
-			if gap := a.Args.lacks(strings.Split(name, ".")); gap != nil {
-				item.Errorf("%s", gap.describe(a))
-			}
+	if a.Args == nil {
+		return
+	}
+	for _, item := range scalars(n.Get("editable")) {
+		if gap := a.Args.lacks([]string{item.Text()}); gap != nil {
+			item.Errorf("%s", gap.describe(a))
+		}
+	}
+	for _, item := range scalars(n.Get("redact")) {
+		// A name to redact matches at any depth.
+		path := strings.Split(item.Text(), ".")
+		if gap := a.Args.lacks(path); gap != nil && !a.Args.mentions(item.Text()) && !a.Args.mentions(path[len(path)-1]) {
+			item.Errorf("%s", gap.describe(a))
 		}
 	}
 }

@@ -80,7 +80,7 @@ func oneColumn(name, text string, lines []string) *sheet {
 func split(name, text string, lines []string, separator rune) *sheet {
 	s := &sheet{name: name, lines: lines, separator: separator}
 	if strings.Contains(text, `" `) {
-		text = unpadQuotes(text, byte(separator))
+		text = unpadQuotes(text, separator)
 	}
 	r := csv.NewReader(strings.NewReader(text))
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
@@ -113,7 +113,7 @@ func split(name, text string, lines []string, separator rune) *sheet {
 }
 
 // unpadQuotes drops the spaces between a quoted cell's end and its separator.
-func unpadQuotes(text string, separator byte) string {
+func unpadQuotes(text string, separator rune) string {
 	var out strings.Builder
 	quoted, start := false, true
 	for i := 0; i < len(text); i++ {
@@ -128,7 +128,7 @@ func unpadQuotes(text string, separator byte) string {
 			i = len(text) - len(strings.TrimLeft(text[i+1:], " ")) - 1
 		case !quoted:
 			quoted = start && b == '"'
-			start = b == separator || b == '\n' || start && b == ' '
+			start = rune(b) == separator || b == '\n' || start && b == ' '
 		}
 	}
 	return out.String()
@@ -138,7 +138,7 @@ func unpadQuotes(text string, separator byte) string {
 // other stray quote could swallow rows, and is a problem.
 func (s *sheet) mend(bad *csv.ParseError) []string {
 	if errors.Is(bad.Err, csv.ErrBareQuote) && bad.StartLine == bad.Line {
-		line := unpadQuotes(s.lines[bad.Line-1], byte(s.separator))
+		line := unpadQuotes(s.lines[bad.Line-1], s.separator)
 		r := csv.NewReader(strings.NewReader(line + string(s.separator)))
 		r.Comma, r.LazyQuotes, r.TrimLeadingSpace = s.separator, true, s.separator != '\t'
 		if cells, err := r.Read(); err == nil && cells[len(cells)-1] == "" {

@@ -95,6 +95,9 @@ func (c *compiler) warnGate(g *Gate, holders []string) {
 	if len(c.asked[g]) == 0 {
 		c.warnf(n.Key(), "no call can reach it; name it in a rule or a limit, give an action its risk, or remove it")
 	}
+	if g.Auth == "oidc" || g.Auth == "passkey" {
+		c.warnf(n.Get("auth"), "this version has no %s sign-in, so nobody can vote here; use auth: any", g.Auth)
+	}
 	voters, unheld := 0, false
 	for _, item := range scalars(n.Get("approvers")) {
 		if who := item.Text(); who == principal {
