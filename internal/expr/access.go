@@ -105,6 +105,28 @@ func mapKey(_ *evaluation, s *site, a operands) ref.Val {
 	return a[0]
 }
 
+// insert adds a key and its value, or the entries of a map, to a loop's
+// accumulator. cel-go's own copies every key at each step, to check its type.
+func insert(e *evaluation, s *site, a operands) ref.Val {
+	if a[2] != nil {
+		if m := types.InsertMapKeyValue(a[0].(traits.Mapper), a[1], a[2]); !types.IsError(m) {
+			return m
+		}
+		return s.fail("transformMapEntry gives the same key twice")
+	}
+	entries, ok := a[1].(traits.Mapper)
+	if !ok {
+		return s.operands[1].expect(a[1], kindMap)
+	}
+	m := a[0]
+	for _, key := range e.keys(entries) {
+		if m = insert(e, s, operands{m, key, entries.Get(key)}); types.IsError(m) {
+			break
+		}
+	}
+	return m
+}
+
 // loopOver pays for a comprehension whose body has a[1] nodes, and fixes its order.
 func loopOver(e *evaluation, _ *site, a operands) ref.Val {
 	e.charge(sizeOf(a[0]) * (1 + int(a[1].(types.Int))/4))

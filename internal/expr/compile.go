@@ -8,6 +8,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
@@ -78,7 +79,7 @@ type node struct {
 const placeholder = "@operation"
 
 func (c *compiler) decorate(planned interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	if call, ok := planned.(interpreter.InterpretableCall); ok && call.Function() == placeholder {
+	if call, ok := planned.(interpreter.InterpretableCall); ok && c.operations[call.ID()] != nil {
 		op := c.operations[call.ID()]
 		op.args = call.Args()
 		return op, nil
@@ -188,7 +189,7 @@ func (c *compiler) selection(e ast.Expr) node {
 		n.ref = nil
 		return n
 	}
-	return c.access(e, builtins["_[_]"], from, key)
+	return c.access(e, builtins[operators.Index], from, key)
 }
 
 // access compiles the reading of a field or an item, and extends a static read.
@@ -197,6 +198,9 @@ func (c *compiler) access(e ast.Expr, fn *function, from, key node) node {
 		return c.errorf(e, "%s is %s, which has no fields or items", from.site, from.kind)
 	}
 	n := c.fold(fn, c.operation(e, fn, from, key), from, key)
+	if from.kind == kindOptional && fn != presentFunction {
+		n.kind = kindOptional
+	}
 	field, named := key.value.(types.String)
 	if from.ref == nil || !named {
 		return n

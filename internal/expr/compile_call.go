@@ -8,6 +8,7 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 )
 
 func (c *compiler) nodes(exprs []ast.Expr) []node {
@@ -40,9 +41,16 @@ func (c *compiler) call(e ast.Expr) node {
 	args := c.nodes(written)
 	fn := builtins[name]
 	switch {
-	case name == operators.NotStrictlyFalse, !member && name != operators.LogicalAnd && name != operators.LogicalOr &&
-		name != operators.Conditional && slices.ContainsFunc(written, isAccumulator):
-		// A macro's own bookkeeping, which cel-go does in place.
+	case name == mapInsert:
+		n := c.operation(e, insertFunction, args...)
+		n.expr = c.factory.NewCall(n.expr.ID(), name, exprsOf(args)...) // By this name cel-go knows to make the map mutable.
+		return n
+	case isBookkeeping(call):
+		if last := &args[len(args)-1]; name == operators.Add && last.value != nil && last.kind == kindList {
+			// Only the shape "accumulator + [item]" is appended in place.
+			item := c.constant(e, last.value.(traits.Lister).Get(types.IntZero))
+			last.expr = c.factory.NewList(c.id(), []ast.Expr{item.expr}, nil)
+		}
 		return node{expr: c.factory.NewCall(c.id(), name, exprsOf(args)...), site: c.site(e), kind: kindAny}
 	case fn == nil:
 		return c.errorAt(c.nameOffset(e), e, "%s", unknownFunction(name))
@@ -56,8 +64,22 @@ func (c *compiler) call(e ast.Expr) node {
 	return c.strictCall(e, name, fn, args)
 }
 
-func isAccumulator(e ast.Expr) bool {
-	return e.Kind() == ast.IdentKind && e.AsIdent() == "@result"
+// mapInsert is what transformMap and transformMapEntry expand to.
+const mapInsert = "cel.@mapInsert"
+
+// isBookkeeping reports whether a macro made the call to run its loop, which
+// cel-go does best: it appends to an accumulator in place.
+func isBookkeeping(call ast.CallExpr) bool {
+	switch call.FunctionName() {
+	case operators.NotStrictlyFalse:
+		return true
+	case operators.LogicalAnd, operators.LogicalOr, operators.Conditional:
+		return false // One operand is the author's condition.
+	default:
+		return slices.ContainsFunc(call.Args(), func(e ast.Expr) bool {
+			return e.Kind() == ast.IdentKind && e.AsIdent() == "@result"
+		})
+	}
 }
 
 func (c *compiler) runCall(e ast.Expr) node {
@@ -76,10 +98,8 @@ func (c *compiler) runCall(e ast.Expr) node {
 // lazyCall compiles what cel-go must run itself, as it may skip an operand.
 func (c *compiler) lazyCall(e ast.Expr, name string, fn *function, args []node) node {
 	for i, arg := range args {
-		if fn.params[i] == kindBool && arg.kind != kindBool {
-			args[i] = c.operation(arg.site.expr, boolFunction, arg)
-		} else {
-			c.check(arg, fn.params[i])
+		if want := fn.params[i]; arg.kind&^want != 0 {
+			args[i] = c.operation(arg.site.expr, checking(want), arg)
 		}
 	}
 	n := node{site: c.site(e), kind: fn.result}
@@ -111,20 +131,18 @@ func (c *compiler) strictCall(e ast.Expr, name string, fn *function, args []node
 			fn = method(kindBool, p.match, kindText, kindText)
 		}
 	}
-	if last := args[len(args)-1]; strings.HasPrefix(name, "get") && len(args) == 2 && last.kind == kindText && last.value != nil && zone(str(last.value)) == nil {
-		return c.errorf(last.site.expr, "%s is not a time zone such as Europe/Paris or +09:00", last.site)
+	if strings.HasPrefix(name, "get") && len(args) == 2 {
+		if text, ok := args[1].value.(types.String); ok && zone(string(text)) == nil {
+			return c.errorf(args[1].site.expr, notAZone, args[1].site)
+		}
 	}
 	return c.fold(fn, c.operation(e, fn, args...), args...)
 }
 
 // check reports an operand that can never be of the wanted kind.
 func (c *compiler) check(n node, want kind) {
-	switch {
-	case n.kind&want != 0:
-	case n.kind == kindOptional:
-		c.errorf(n.site.expr, "%s is optional; give it a default with .orValue()", n.site)
-	default:
-		c.errorf(n.site.expr, "%s is %s, not %s", n.site, n.kind, want)
+	if n.kind&want == 0 {
+		c.errorf(n.site.expr, "%v", n.site.wrongKind(n.kind, want))
 	}
 }
 

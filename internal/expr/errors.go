@@ -85,10 +85,16 @@ func (*site) fail(format string, args ...any) ref.Val {
 
 // expect returns v if it is of the wanted kind, and otherwise an error.
 func (s *site) expect(v ref.Val, want kind) ref.Val {
-	got := kindOf(v)
+	if got := kindOf(v); got&(want|kindError) == 0 {
+		return s.wrongKind(got, want)
+	}
+	return v
+}
+
+func (s *site) wrongKind(got, want kind) ref.Val {
 	switch {
-	case got&want != 0 || got == kindError:
-		return v
+	case want == kindOptional:
+		return s.fail("%s is not optional; read a field that may be absent with .?, as in args.?note", s)
 	case got == kindText && want == kindNumber:
 		return s.fail("%s is text, not a number; decimal() reads a number from text", s)
 	case got == kindOptional:
@@ -106,7 +112,7 @@ func (s *site) mismatch(verb string, a, b kind) ref.Val {
 		hint = "; convert one with decimal() or string()"
 	case a|b == kindText|kindTime:
 		hint = "; read the text with timestamp()"
-	case a|b == kindText|kindDuration, a|b == kindNumber|kindDuration:
+	case a|b == kindText|kindDuration, a|b == kindNumber|kindDuration, a|b == kindNumber|kindTime:
 		hint = `; write a duration as duration("24h")`
 	case (a|b)&kindOptional != 0:
 		hint = "; give the optional a default with .orValue()"

@@ -63,9 +63,14 @@ func (f *function) apply(e *evaluation, s *site, a operands) ref.Val {
 var (
 	presentFunction = global(kindBool, present, kindAny, kindText)
 	loopFunction    = global(kindList|kindMap, loopOver, kindList|kindMap, kindNumber)
+	insertFunction  = global(kindMap, insert, kindMap, kindKey|kindMap, kindAny)
 	mapKeyFunction  = global(kindKey, mapKey, kindKey)
-	boolFunction    = global(kindBool, func(_ *evaluation, _ *site, a operands) ref.Val { return a[0] }, kindBool)
 )
+
+// checking returns a function that only makes sure of its operand's kind.
+func checking(want kind) *function {
+	return global(want, func(_ *evaluation, _ *site, a operands) ref.Val { return a[0] }, want)
+}
 
 // runFields and runMethods are the parts of run.
 var (
@@ -120,7 +125,7 @@ var builtins = map[string]*function{
 	"floor": global(kindNumber, rounding(apd.RoundFloor), kindNumber, kindNumber).optional(1),
 	"ceil":  global(kindNumber, rounding(apd.RoundCeiling), kindNumber, kindNumber).optional(1),
 
-	"size":        global(kindNumber, library("size", nil), kindText|kindList|kindMap).either(),
+	"size":        global(kindNumber, size, kindText|kindList|kindMap).either(),
 	"contains":    predicate(strings.Contains),
 	"startsWith":  predicate(strings.HasPrefix),
 	"endsWith":    predicate(strings.HasSuffix),
@@ -177,6 +182,8 @@ var builtins = map[string]*function{
 }
 
 func in(e *evaluation, s *site, a operands) ref.Val { return e.contains(s, a[1], a[0]) }
+
+func size(_ *evaluation, _ *site, a operands) ref.Val { return types.Int(sizeOf(a[0])) }
 
 func toText(e *evaluation, s *site, a operands) ref.Val { return e.text(s.operands[0], a[0]) }
 

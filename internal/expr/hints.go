@@ -18,6 +18,7 @@ var habits = []struct {
 	message string
 }{
 	{regexp.MustCompile(`(\{\{)`), "{{ }} belongs in text such as a title; write an expression without it"},
+	{regexp.MustCompile(`([^\P{Z} ]|\p{Cf})`), "this is a no-break space or an invisible character; replace it with a plain space"},
 	{regexp.MustCompile(`(===|!==)`), "write == or != to compare"},
 	{regexp.MustCompile(`(=>|=<)`), "write >= or <= to compare"},
 	{regexp.MustCompile(`(<>)`), `write != for "is not"`},

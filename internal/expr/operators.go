@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"cel.dev/cel-go/common/types"
@@ -17,8 +18,8 @@ func add(e *evaluation, s *site, a operands) ref.Val {
 	case x|y == kindText:
 		return a[0].(types.String) + a[1].(types.String)
 	case x|y == kindList:
-		e.charge(sizeOf(a[0]) + sizeOf(a[1]))
-		return a[0].(traits.Adder).Add(a[1])
+		// cel-go would chain the two, and reading a long chain is not metered.
+		return listOf(slices.AppendSeq(slices.Collect(e.items(a[0])), e.items(a[1])))
 	case x|y == kindDuration, x|y == kindDuration|kindTime:
 		return inRange(s, a[0].(traits.Adder).Add(a[1]))
 	default:

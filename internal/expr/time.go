@@ -91,12 +91,14 @@ func getter(part func(time.Time) int, unit time.Duration) *function {
 		if a[1] != nil {
 			e.charge(100)
 			if loc = zone(str(a[1])); loc == nil {
-				return s.fail("%s is not a time zone such as Europe/Paris or +09:00", s.operands[1])
+				return s.fail(notAZone, s.operands[1])
 			}
 		}
 		return types.Int(part(a[0].(types.Timestamp).In(loc)))
 	}, receiver, kindText).optional(1)
 }
+
+const notAZone = "%s is not a time zone such as Europe/Paris or +09:00"
 
 // zones holds the zones that have loaded, as loading one reads a file.
 var zones sync.Map

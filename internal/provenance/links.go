@@ -36,9 +36,13 @@ func Links(text string) []string {
 func linksIn(word string, emit func(string)) {
 	for _, m := range link.FindAllStringSubmatch(word, -1) {
 		whole, host, path := m[0], m[3], m[4]
-		// Anything dotted with a path may hide a link, so it counts as one,
-		// unless it is made of numbers, as 1.5/2 is.
-		if host == "" || isHost(host) || (path != "" && strings.Trim(trim(whole), "0123456789./") != "" && len(trim(path)) > 1) {
+		if host != "" && path == "" { // Emphasis or a dash around it is not part of it.
+			host = strings.Trim(host, "_-")
+			whole = host
+		}
+		// Anything dotted with a path may hide a link, unless it is a sum such as 1.5/2.
+		mayHide := len(trim(path)) > 1 && strings.Trim(trim(whole), "0123456789./") != ""
+		if m[3] == "" || isHost(host) || mayHide {
 			emit(whole)
 		}
 	}
