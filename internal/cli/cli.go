@@ -34,6 +34,9 @@ var groups = []struct {
 	}},
 	{"Policy", []maker{
 		checkCommand,
+		testCommand,
+		decideCommand,
+		replayCommand,
 	}},
 	{"Operate", []maker{
 		inboxCommand,
@@ -77,6 +80,10 @@ func Main() int {
 	cmd, err := a.root().ExecuteContextC(ctx)
 	return a.exit(cmd, err)
 }
+
+// outliveReader keeps a command that has to clean up from being killed when
+// whatever reads its output goes away. Ignoring the signal would pass to children.
+func outliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func init() { cobra.EnableCommandSorting = false }
 

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtime-os/runtimeos/internal/cases"
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
+)
+
+type testReport struct {
+	OK       bool          `json:"ok"`
+	Cases    int           `json:"cases"`
+	Steps    int           `json:"steps"`
+	Failures []testFailure `json:"failures"`
+}
+
+type testFailure struct {
+	File        string             `json:"file"`
+	Line        int                `json:"line"`
+	Column      int                `json:"column"`
+	Case        string             `json:"case"`
+	Step        int                `json:"step"` // from 1
+	Differences []cases.Difference `json:"differences"`
+	Decided     explained          `json:"decided"`
+}
+
+func testCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "test POLICY CASES...",
+		Short: "Run a policy's tests",
+		Long: `Test decides every step of every case, and compares the verdict, the reasons and
+the gates with what the step expects. It needs no server, and fetches and runs
+nothing. It exits 1 if a step fails, and 2 if a file has a mistake.`,
+		Example: "  runtimeos test policy.yaml policy_test.yaml",
+		Args:    takes(2, -1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.test(cmd.Context(), args[0], args[1:]) },
+	}
+}
+
+func (a *app) test(ctx context.Context, policyPath string, files []string) error {
+	p, err := a.policyAt(policyPath)
+	if err != nil {
+		return err
+	}
+	all, err := readCases(p, files)
+	if err != nil {
+		return err
+	}
+	stage, err := lifecycle.NewStage(ctx)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+
+	report := testReport{Cases: len(all), Failures: []testFailure{}}
+	for _, c := range all {
+		decided, err := cases.Play(ctx, stage, p, c)
+		if err != nil {
+			return fmt.Errorf("case %q: %w", c.Name, err)
+		}
+		report.Steps += len(c.Steps)
+		failures := failuresOf(p, c, decided)
+		report.Failures = append(report.Failures, failures...)
+		if !a.json {
+			printCase(a.out, c, failures)
+		}
+	}
+	report.OK = len(report.Failures) == 0
+	err = a.result(report, func(out *screen.Screen) {
+		out.Blank()
+		if total := screen.Count(report.Steps, "step") + " in " + screen.Count(report.Cases, "case"); report.OK {
+			out.Text(0, screen.Green, "Passed: "+total+".")
+		} else {
+			out.Text(0, screen.Red, fmt.Sprintf("Failed: %d of %s.", len(report.Failures), total))
+		}
+	})
+	if err == nil && !report.OK {
+		return errFailed
+	}
+	return err
+}
+
+// readCases reports the mistakes of all the files at once.
+func readCases(p *policy.Policy, files []string) ([]cases.Case, error) {
+	var all []cases.Case
+	var problems document.Problems
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return nil, badInputf("cannot read %s: %w", file, errors.Unwrap(err))
+		}
+		found, err := cases.Read(p, file, data)
+		if more, ok := errors.AsType[document.Problems](err); ok {
+			problems = append(problems, more...)
+		} else if err != nil {
+			return nil, badInput(err)
+		}
+		all = append(all, found...)
+	}
+	return all, problems.Err()
+}
+
+func failuresOf(p *policy.Policy, c cases.Case, decided []decision.Explanation) []testFailure {
+	var failures []testFailure
+	for i, s := range c.Steps {
+		if differences := s.Compare(decided[i].Result); differences != nil {
+			failures = append(failures, testFailure{s.Pos.File, s.Pos.Line, s.Pos.Column, c.Name, i + 1, differences, explain(p, decided[i])})
+		}
+	}
+	return failures
+}
+
+func printCase(out *screen.Screen, c cases.Case, failures []testFailure) {
+	if len(failures) == 0 {
+		out.Hang("✓ ", screen.Green, screen.Plain, c.Name)
+		return
+	}
+	out.Hang("✗ ", screen.Red, screen.Bold, c.Name)
+	for _, f := range failures {
+		step := c.Steps[f.Step-1]
+		out.Text(2, screen.Bold, fmt.Sprintf("%s: step %d, %s", step.Pos, f.Step, step.Action))
+		for _, d := range f.Differences {
+			out.Hang(fmt.Sprintf("    - %s: ", d.Key), screen.Red, screen.Plain, d.Expected+"  (expected)")
+			out.Hang(fmt.Sprintf("    + %s: ", d.Key), screen.Green, screen.Plain, d.Decided+"  (decided)")
+		}
+		out.Blank()
+		f.Decided.print(out.Indented(4))
+		out.Blank()
+	}
+}
