@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -41,9 +43,14 @@ func (b *bridge) follow(ctx context.Context, listen *outgoing) {
 	}
 }
 
-// once reads one stream, and reports whether the client's request has been answered.
-func (f *follower) once(ctx context.Context) (answered bool) {
+// once reads one stream, and reports whether that was the last.
+func (f *follower) once(ctx context.Context) (last bool) {
 	resp, err := f.open(ctx)
+	if errors.Is(err, badToken) {
+		// It will not turn good, and each try is a failed sign-in on the ledger.
+		f.fail(cmp.Or(f.listen, &outgoing{}), err)
+		return true
+	}
 	if err != nil {
 		return false
 	}

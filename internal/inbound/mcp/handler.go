@@ -194,17 +194,17 @@ func (h *handler) failed(id json.RawMessage, err error, fallback string) reply {
 		if !errors.Is(err, context.Canceled) {
 			h.log.Error("an MCP request failed", "error", err)
 		}
-		refusal = &lifecycle.Refusal{Code: "unavailable", Message: fallback}
+		refusal = &lifecycle.Refusal{Code: lifecycle.CodeUnavailable, Message: fallback}
 	}
 	status, code := http.StatusOK, jsonrpc.CodeInvalidRequest
 	switch refusal.Code {
-	case "unauthorized":
+	case lifecycle.CodeUnauthorized:
 		status = http.StatusUnauthorized
-	case "forbidden":
+	case lifecycle.CodeForbidden:
 		status = http.StatusForbidden
-	case "invalid":
+	case lifecycle.CodeInvalid:
 		code = jsonrpc.CodeInvalidParams
-	case "unavailable":
+	case lifecycle.CodeUnavailable:
 		code = jsonrpc.CodeInternalError
 	}
 	// Some clients drop the connection at any HTTP error, so that is kept for what has no id.
