@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
-	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -51,6 +51,9 @@ func (x decimal) Value() any { return x.d }
 
 // number returns d, which it does not change, as a value.
 func number(d *apd.Decimal) ref.Val {
+	if d.Exponent == 0 && d.Coeff.IsInt64() {
+		return types.Int(int64(d.Sign()) * d.Coeff.Int64())
+	}
 	reduced, _ := new(apd.Decimal).Reduce(d)
 	if reduced.Exponent >= 0 && digits(reduced) <= 19 {
 		if n, err := reduced.Int64(); err == nil {
@@ -61,14 +64,38 @@ func number(d *apd.Decimal) ref.Val {
 }
 
 func parseNumber(text string) (ref.Val, bool) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return types.Int(n), true
+	if n, ok := parseShort(text); ok {
+		return n, true
 	}
 	d, err := call.ParseDecimal(text)
 	if err != nil {
 		return nil, false
 	}
 	return number(d.APD()), true
+}
+
+// parseShort is the fast path for ordinary amounts: no sign, no exponent and few digits.
+func parseShort(text string) (ref.Val, bool) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	if whole == "" || len(text) > 18 {
+		return nil, false
+	}
+	fraction = strings.TrimRight(fraction, "0")
+	var n int64
+	var exponent int32
+	for i, digit := range []byte(whole + fraction) {
+		if digit < '0' || digit > '9' {
+			return nil, false
+		}
+		n = n*10 + int64(digit-'0')
+		if i >= len(whole) {
+			exponent--
+		}
+	}
+	if exponent == 0 {
+		return types.Int(n), true
+	}
+	return decimal{apd.New(n, exponent)}, true
 }
 
 // exact returns a number's value, which is read-only.

@@ -12,15 +12,15 @@ import (
 
 func add(e *evaluation, s *site, a operands) ref.Val {
 	x, y := kindOf(a[0]), kindOf(a[1])
-	switch {
-	case x|y == kindNumber:
+	switch x | y {
+	case kindNumber:
 		return addNumbers(s, a[0], a[1])
-	case x|y == kindText:
+	case kindText:
 		return a[0].(types.String) + a[1].(types.String)
-	case x|y == kindList:
+	case kindList:
 		// cel-go would chain the two, and reading a long chain is not metered.
 		return listOf(slices.AppendSeq(slices.Collect(e.items(a[0])), e.items(a[1])))
-	case x|y == kindDuration, x|y == kindDuration|kindTime:
+	case kindDuration, kindDuration | kindTime:
 		return inRange(s, a[0].(traits.Adder).Add(a[1]))
 	default:
 		return s.mismatch("add", x, y)
