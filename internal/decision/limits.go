@@ -40,9 +40,22 @@ func (s *sheet) evaluateKeys() {
 	}
 	for i := range s.limits {
 		if l := &s.limits[i]; l.Per != nil && !l.done() && s.ready(l.Per) {
+			s.vars.Agent.ID = s.d.sig.payer(l.Limit)
 			l.keyed = s.key(l.Per)
+			s.vars.Agent.ID = s.d.sig.Agent
 		}
 	}
+}
+
+// payer returns the agent that a limit's per reads as agent: the first in the chain
+// that the limit is over, so that no agent gets a fresh total by delegating.
+func (s *Signal) payer(l *policy.Limit) string {
+	for _, link := range s.Chain {
+		if !link.ByPerson && (l.Agent == nil || l.Agent.Match(link.From)) {
+			return link.From
+		}
+	}
+	return s.Agent
 }
 
 func (j *judgement) checkLimits() {

@@ -60,6 +60,7 @@ func PerKey(p *policy.Policy, l *policy.Limit, in Input, r Result) (string, erro
 		j.vars.Target = &r.Target
 	}
 	j.vars.Amount, j.vars.Currency = cmp.Or(r.Amount, j.vars.Amount), cmp.Or(r.Currency, j.vars.Currency)
+	j.vars.Agent.ID = in.Signal.payer(l)
 	key, err := l.Per.Key(&j.vars)
 	if err != nil {
 		err = cmp.Or(j.state.gap, j.gap, err)

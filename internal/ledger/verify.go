@@ -18,6 +18,10 @@ type VerifyOptions struct {
 	Checkpoint []byte
 	// Progress, if set, is called now and then with the number of records checked.
 	Progress func(records int64)
+	// Visit, if set, is given each record that passes its own checks, before the
+	// checkpoint vouches for it. Its bytes are good only during the call. A redacted
+	// record has no Body. An error ends the verification.
+	Visit func(Record) error
 }
 
 const (
@@ -35,6 +39,7 @@ type verifier struct {
 	chain    Hash
 	keptRoot Hash // the tree's root when it was the size of the kept checkpoint
 	report   Report
+	visit    func(Record) error
 }
 
 // Verify checks an export in one pass, holding one line at a time. A failed
@@ -48,7 +53,7 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 	if err != nil {
 		return Report{}, fmt.Errorf("reading the export: %w", err)
 	}
-	v := &verifier{lines: lines, report: Report{Kinds: map[Kind]int64{}, Verdicts: map[string]int64{}}}
+	v := &verifier{lines: lines, visit: o.Visit, report: Report{Kinds: map[Kind]int64{}, Verdicts: map[string]int64{}}}
 	if err := v.header(); err != nil {
 		return Report{}, err
 	}

@@ -65,7 +65,13 @@ func (v *verifier) record(line []byte) error {
 	v.chain = chain
 	v.tree.Append(leafHash, nil)
 	v.count(leaf)
-	return nil
+	if v.visit == nil {
+		return nil
+	}
+	if leaf.Redacted != "" {
+		return v.visit(Record{Index: index, Leaf: r.leaf, Redacted: Part{JSON: r.body}})
+	}
+	return v.visit(Record{Index: index, Leaf: r.leaf, Body: Part{JSON: r.body}})
 }
 
 func (v *verifier) blame(line []byte, index int64, reason error) error {

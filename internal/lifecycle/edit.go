@@ -42,7 +42,7 @@ func (t *txn) edit(f *trace.File, b Ballot, p *proposal, in decision.Input, resu
 	if next.Status != view.Pending || gate.MayVote(p.policy, next.Call(), t.who.Name, true) != nil {
 		return next
 	}
-	t.addVote(next, Ballot{Approve: true, Comment: b.Comment})
+	t.addVote(next, Ballot{Approve: true, Comment: b.Comment}, f.Body.Input.Signal.Args)
 	if !gate.Count(p.policy, next.Call(), next.Approvers()).Passed {
 		return next
 	}

@@ -151,10 +151,11 @@ func (t *txn) withVoter(f *trace.File) []string {
 	return approvers
 }
 
-func (t *txn) addVote(f *trace.File, b Ballot) {
+// addVote records a vote. Its comment may quote other arguments, which exports then hide too.
+func (t *txn) addVote(f *trace.File, b Ballot, quoted ...call.Args) {
 	terms := &record.Vote{Approve: b.Approve, Voter: t.personHash(t.who.Name)}
 	body := &record.VoteBody{Voter: t.who.Name, IssuedBy: t.who.IssuedBy, Comment: b.Comment, Shown: f.Shown()}
-	r := record.Record{Leaf: ledger.Leaf{Kind: ledger.KindVote, ID: f.ID, Status: string(view.Rejected)}, Terms: terms, Body: body, Redact: redaction(f.Body)}
+	r := record.Record{Leaf: ledger.Leaf{Kind: ledger.KindVote, ID: f.ID, Status: string(view.Rejected)}, Terms: terms, Body: body, Redact: redaction(f.Body, quoted...)}
 	if b.Approve {
 		r.Status, terms.Due = string(view.Pending), gate.Due(t.policy(), f.Call(), t.withVoter(f))
 	}

@@ -1,0 +1,122 @@
+// Package replay goes over a ledger's history: to derive every decision again, to
+// show what another policy would have changed, or to save a decision as a test.
+// It streams, so its memory does not grow with the ledger.
+package replay
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/record"
+)
+
+// History passes every record of a ledger to visit, in order, until that fails.
+type History func(visit func(ledger.Record) error) error
+
+// each decodes the history's records.
+func (h History) each(visit func(record.Record) error) error {
+	return h(func(stored ledger.Record) error {
+		r, err := record.Decode(stored)
+		if err != nil {
+			return err
+		}
+		return visit(r)
+	})
+}
+
+// Change is a ruling that came out differently, or of which nobody can tell.
+type Change struct {
+	Decision    string    `json:"decision"`
+	LedgerIndex int64     `json:"ledger_index"`
+	Time        time.Time `json:"time"`
+	Agent       string    `json:"agent"`
+	Action      string    `json:"action"`
+	Title       string    `json:"title,omitempty"`
+	// Recheck says that it is the check after approval or at redemption that differs.
+	Recheck bool `json:"recheck,omitempty"`
+	// Was and Now are verdicts, with the gates of an Ask and what observe mode let off.
+	Was string `json:"was"`
+	Now string `json:"now,omitempty"`
+	// Causes are the rules, limits or reason codes that made the difference.
+	Causes     []string `json:"causes,omitempty"`
+	CannotTell string   `json:"cannot_tell,omitempty"`
+}
+
+func newChange(r record.Record) Change {
+	c := Change{Decision: r.ID, LedgerIndex: r.Index, Time: r.Time, Agent: r.Agent, Action: r.Action, Recheck: r.Kind == ledger.KindRecheck, Was: r.Verdict}
+	if body, ok := r.Body.(*record.RulingBody); ok {
+		c.Title, c.Was = body.Result.Title.Full, describe(body.Result)
+	}
+	return c
+}
+
+// Derive decides every decision and recheck since a time again, under the policy of
+// its day and from what it recorded, and compares the whole result. It passes each
+// one that differs, or that an export redacts, to found.
+func Derive(h History, since time.Time, found func(Change) error) (Report, error) {
+	var report Report
+	var active *policy.Policy
+	err := h.each(func(r record.Record) (err error) {
+		switch {
+		case r.Kind == ledger.KindPolicy:
+			active, err = compile(r)
+			return err
+		case r.Kind != ledger.KindDecision && r.Kind != ledger.KindRecheck || r.Time.Before(since):
+			return nil
+		case active == nil || active.Digest != r.Policy:
+			return fmt.Errorf("record %d names the policy %s, which was not the active one", r.Index, r.Policy)
+		}
+		report.count(r)
+		change, differs, err := derive(active, r)
+		if err != nil || !differs {
+			return err
+		}
+		report.add(change)
+		return found(change)
+	})
+	return report.sorted(), err
+}
+
+func compile(r record.Record) (*policy.Policy, error) {
+	p, err := policy.Compile(record.As[record.PolicyBody](r.Body).Source)
+	if err != nil {
+		return nil, fmt.Errorf("the policy of record %d does not load: %w", r.Index, err)
+	}
+	if p.Digest != r.Policy {
+		return nil, fmt.Errorf("the policy of record %d has the digest %s, and its leaf says %s", r.Index, p.Digest, r.Policy)
+	}
+	return p, nil
+}
+
+func derive(p *policy.Policy, r record.Record) (change Change, differs bool, err error) {
+	change = newChange(r)
+	body, ok := r.Body.(*record.RulingBody)
+	if !ok {
+		change.CannotTell = redacted
+		return change, true, nil
+	}
+	result, err := decision.Decide(p, body.Input)
+	if errors.Is(err, decision.ErrNotRecorded) {
+		// Its own policy read this, so the record is not what the Runtime wrote.
+		change.Now, change.Causes = "no verdict", []string{err.Error()}
+		return change, true, nil
+	}
+	if err != nil {
+		return change, false, err
+	}
+	was, err := call.Marshal(body.Result)
+	now, err2 := call.Marshal(result)
+	if err = errors.Join(err, err2); err != nil || bytes.Equal(was, now) && r.Verdict == result.Verdict.String() {
+		return change, false, err
+	}
+	change.Now, change.Causes = describe(result), causes(body.Result, result)
+	return change, true, nil
+}
+
+const redacted = "the policy redacts this call in exports; replay it where the store is"
