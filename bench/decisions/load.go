@@ -49,7 +49,7 @@ func (t *target) drive(until time.Time) ([]time.Duration, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	if err := conn.SetDeadline(until.Add(30 * time.Second)); err != nil {
 		return nil, err
 	}
@@ -59,8 +59,9 @@ func (t *target) drive(until time.Time) ([]time.Duration, error) {
 	var reply bytes.Buffer
 	for len(latencies) == 0 || time.Now().Before(until) {
 		// Order ids are random, as callers' keys are: ids in order would flatter the once index.
+		order, customer := rand.Uint64(), rand.IntN(customers) //nolint:gosec // They are load, not secrets.
 		body = fmt.Appendf(body[:0], `{"agent":"support","action":"refund","args":{"order_id":"%016x","amount":1.99,"note":"Arrived broken."},`+
-			`"facts":{"order":{"customer":"c%d","total":120,"refunded":0,"refundable":true,"fraud_score":0.1}}}`, rand.Uint64(), rand.IntN(customers))
+			`"facts":{"order":{"customer":"c%d","total":120,"refunded":0,"refundable":true,"fraud_score":0.1}}}`, order, customer)
 		request = fmt.Appendf(request[:0], "POST /v1/signals HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
 			t.address, t.token, len(body), body)
 		t.sent.Add(1)

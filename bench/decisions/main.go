@@ -58,7 +58,7 @@ func run(s settings) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}

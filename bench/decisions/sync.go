@@ -13,7 +13,7 @@ func timeSync(dir string) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	page := make([]byte, 4096)
 	var times []time.Duration
 	for began := time.Now(); len(times) < 3 || len(times) < 200 && time.Since(began) < time.Second; {

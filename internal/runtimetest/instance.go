@@ -131,7 +131,7 @@ func (in *Instance) Export() []byte {
 	in.must(err)
 	st, err := store.ReadSQLite(ctx, filepath.Join(in.Dir, "data"))
 	in.must(err)
-	defer st.Close()
+	defer func() { _ = st.Close() }()
 	var out bytes.Buffer
 	in.must(lifecycle.Export(ctx, st, k, &out))
 	return out.Bytes()

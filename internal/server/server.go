@@ -127,13 +127,15 @@ func (s *Server) routes(k *keys.Keys) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log}))
 	// Many clients list tools only once, so the first list must be whole.
-	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+	whenReady := func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-s.ready:
 			gateway.ServeHTTP(w, r)
 		case <-r.Context().Done():
 		}
-	})
+	}
+	mux.HandleFunc("/mcp", whenReady)
+	mux.HandleFunc("/mcp/{$}", whenReady) // Many clients' examples end the URL with a slash.
 	return mux
 }
 

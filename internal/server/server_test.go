@@ -175,12 +175,14 @@ func TestATakenPortOrStoreIsExplained(t *testing.T) {
 func TestTheFirstToolListWaitsForASlowUpstream(t *testing.T) {
 	open := make(chan struct{})
 	s := start(t, newConfig(t, serveShop(t, "shop", open)))
-	list := send(t, "POST", s.URL()+"/mcp", agentToken(t, s), `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+	const request = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	list := send(t, "POST", s.URL()+"/mcp", agentToken(t, s), request)
 	wantAnswer(t, send(t, "GET", s.URL()+"/healthz", "", ""), "200", "ok")
 	wantAnswer(t, send(t, "GET", s.URL()+"/readyz", "", ""), "503", "unavailable")
 
 	close(open)
 	wantAnswer(t, list, "200", "get_order")
+	wantAnswer(t, send(t, "POST", s.URL()+"/mcp/", agentToken(t, s), request), "200", "get_order")
 	wantAnswer(t, send(t, "GET", s.URL()+"/readyz", "", ""), "200", "ok")
 }
 

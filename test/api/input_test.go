@@ -106,7 +106,7 @@ func exchange(t *testing.T, rt *runtimetest.Runtime, headers, body string) (int,
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	if _, err := fmt.Fprintf(conn, "POST /v1/signals HTTP/1.1\r\nHost: runtime\r\n%s\r\n%s", strings.ReplaceAll(headers, "\n", "\r\n"), body); err != nil {
 		t.Fatal(err)
 	}

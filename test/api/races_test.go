@@ -109,3 +109,24 @@ func TestR5ARetryGetsTheFirstResult(t *testing.T) {
 	}
 	d.wantRefunds(t, "A1 120")
 }
+
+func TestAGracefulStopFinishesTheCallsUnderWay(t *testing.T) {
+	d := refundDesk(t, runtimetest.RefundDesk(t))
+	server, closed := d.Server(), make(chan error, 1)
+	d.onLookup.Store(new(func() {
+		go func() { closed <- server.Close(t.Context()) }()
+		// The shop answers only once the Runtime takes no new requests.
+		for {
+			if _, err := d.As("").Try("GET", "/healthz", nil); err != nil {
+				return
+			}
+		}
+	}))
+	read := d.support.Execute("get_order", `{"order_id":"A1"}`)
+	if len(read.Executions) != 1 || read.Executions[0].Outcome != call.Succeeded {
+		t.Fatalf("the call ended as %+v", read.Executions)
+	}
+	if err := <-closed; err != nil {
+		t.Error(err)
+	}
+}

@@ -41,7 +41,7 @@ var built = sync.OnceValues(func() (string, error) {
 	if err := lock.Lock(); err != nil {
 		return "", err
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 
 	// Other test processes may be running the binary, so it is replaced by a rename.
 	binary := filepath.Join(dir, "runtimeos")
@@ -51,7 +51,7 @@ var built = sync.OnceValues(func() (string, error) {
 	next := binary + ".next"
 	_ = os.Remove(next)
 	_ = os.Link(binary, next)
-	defer os.Remove(next)
+	defer func() { _ = os.Remove(next) }()
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", next, "./cmd/runtimeos")
 	build.Dir = root
 	if out, err := build.CombinedOutput(); err != nil {
