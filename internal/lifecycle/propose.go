@@ -74,7 +74,9 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 	case err != nil:
 		return view.Decision{}, err
 	case s.Execute:
-		return rt.await(ctx, who, id, sent)
+		d, err := rt.await(ctx, who, id, sent)
+		d.Repeat = made == nil
+		return d, err
 	case made != nil:
 		return rt.withPermit(made, made.View(trace.Agents))
 	default:

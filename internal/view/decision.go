@@ -44,6 +44,9 @@ type Decision struct {
 	Replaces    string      `json:"replaces,omitempty" doc:"The decision that a voter edited into this one."`
 	ReplacedBy  string      `json:"replaced_by,omitempty"`
 	LedgerIndex int64       `json:"ledger_index"`
+
+	// Repeat tells the gateway that the call got an earlier decision.
+	Repeat bool `json:"-"`
 }
 
 // Signal is what the agent proposed.
