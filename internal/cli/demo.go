@@ -21,6 +21,7 @@ With --json the story goes to standard error, and a summary to standard output.`
   runtimeos demo --yes`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			outliveReader()
 			summary, err := demo.Run(cmd.Context(), demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: quote(program())})
 			if err != nil {
 				return err

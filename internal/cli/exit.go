@@ -82,7 +82,7 @@ func (a *app) fix(err error) string {
 	case refusal.Status == http.StatusUnauthorized:
 		return "\nThe token came from " + source + ". An admin issues a new one with `runtimeos token`."
 	case refusal.Status == http.StatusForbidden && source != "":
-		return "\nThe token came from " + source + "."
+		return "\nThe token came from " + source + ". With none given, the configuration's admin token is used."
 	}
 	return ""
 }

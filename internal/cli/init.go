@@ -113,8 +113,8 @@ func showProject(out *screen.Screen, p *starter.Project) {
 		{"Wrote"},
 		{"  " + nearby(p.Config), "where things are"},
 		{"  " + nearby(p.Policy), "reads run at once; everything else waits for " + p.Person},
-		{"  " + nearby(p.AgentToken), "the token of the agent, " + starter.Agent},
-		{"  " + nearby(p.ApproverToken), "the token of " + p.Person + ", who approves"},
+		{"  " + nearby(p.AgentToken), "the agent's token (" + starter.Agent + ")"},
+		{"  " + nearby(p.ApproverToken), "the approver's token (" + p.Person + ")"},
 	}
 	if p.GitIgnore != "" {
 		rows = append(rows, []string{"  " + nearby(p.GitIgnore), "keeps the keys and the data out of git"})

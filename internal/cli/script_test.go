@@ -24,6 +24,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/runtime-os/runtimeos/examples"
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
@@ -61,6 +62,7 @@ func TestScripts(t *testing.T) {
 			"exits":   command((*world).exits),
 			"mcpcall": command((*world).mcpcall),
 			"needs":   command((*world).needs),
+			"order":   command((*world).order),
 			"paste":   command((*world).paste),
 			"propose": command((*world).propose),
 			"refunds": command((*world).refunds),
@@ -126,6 +128,13 @@ func (w *world) desk(ts *testscript.TestScript, args []string) {
 	text := fmt.Sprintf("listen: %s\nhold: 0s\nupstreams:\n  shop: {url: %q}\n", ts.Getenv("ADDRESS"), web.URL)
 	ts.Check(os.WriteFile(ts.MkAbs("runtimeos.yaml"), []byte(text), 0o644))
 	ts.Check(os.WriteFile(ts.MkAbs("policy.yaml"), []byte(examples.RefundDesk), 0o644))
+}
+
+// order ID FRAUD_SCORE puts a refundable order of 1,000 in the shop.
+func (w *world) order(ts *testscript.TestScript, args []string) {
+	score, err := call.ParseDecimal(args[1])
+	ts.Check(err)
+	w.shop.PutOrder(shop.Order{ID: args[0], Customer: args[0], Total: call.DecimalOf(1000), Refundable: true, FraudScore: score})
 }
 
 // refunds prints what the shop has paid.

@@ -55,6 +55,7 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return badInput(err)
 	}
+	outliveReader()
 	log := slog.New(slog.NewTextHandler(a.log, nil))
 	if a.json {
 		log = slog.New(slog.NewJSONHandler(a.log, nil))

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +89,7 @@ func (v *voting) run(cmd *cobra.Command, args []string) error {
 	if err := c.Get(ctx, "/v1/me", &me); err != nil {
 		return err
 	}
-	d, err := v.find(ctx, c, args)
+	d, err := v.find(ctx, c, me, args)
 	if me.Role != call.RolePerson {
 		return v.needPerson(ctx, c, me, d)
 	}
@@ -101,6 +103,9 @@ func (v *voting) run(cmd *cobra.Command, args []string) error {
 		ballot.Shown = d.Shown
 	}
 	after, err := c.Vote(ctx, d.ID, ballot)
+	if refusal := new(remote.Problem); errors.As(err, &refusal) && refusal.Status == http.StatusForbidden {
+		return errors.New(refusal.Error()) // The token is a person's, so a hint about tokens would mislead.
+	}
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,8 @@ func (v *voting) ballot(cmd *cobra.Command) (remote.Ballot, error) {
 	return ballot, nil
 }
 
-func (v *voting) find(ctx context.Context, c *remote.Client, args []string) (view.Decision, error) {
+// find returns the named decision, or the oldest that waits for this vote.
+func (v *voting) find(ctx context.Context, c *remote.Client, me call.Caller, args []string) (view.Decision, error) {
 	if len(args) > 0 {
 		return c.Decision(ctx, args[0])
 	}
@@ -142,6 +148,7 @@ func (v *voting) find(ctx context.Context, c *remote.Client, args []string) (vie
 	if err != nil {
 		return view.Decision{}, err
 	}
+	waiting = slices.DeleteFunc(waiting, func(d view.Decision) bool { return approvedBy(d, me.Name) })
 	if len(waiting) == 0 {
 		return view.Decision{}, errors.New("nothing is waiting for your vote")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/shop"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // Call is one tool call of the scripted agent, as the gateway answered it.
@@ -48,27 +49,33 @@ func (d *demo) call(ctx context.Context, action, args string) (Call, error) {
 	return c, nil
 }
 
-// propose makes a call, and shows it with the Runtime's verdict and reply.
-func (d *demo) propose(ctx context.Context, action, args string) (Call, error) {
+// propose makes a call, and shows the Runtime's verdict and reasons. It ends
+// the demo if the verdict is not the one that the story goes on to explain.
+func (d *demo) propose(ctx context.Context, verdict, action, args string) (view.Decision, error) {
 	d.say("Agent", screen.Cyan, action+" "+args)
 	d.pause(ctx)
 	c, err := d.call(ctx, action, args)
 	if err != nil {
-		return c, err
+		return view.Decision{}, err
 	}
-	verdict, style := c.Decision, screen.Red
-	switch {
-	case c.Ran:
-		style = screen.Green
-	case c.Status == "pending":
-		style = screen.Yellow
+	if c.Decision != verdict || c.Ran != (verdict == "act") {
+		return view.Decision{}, fmt.Errorf("the demo expected %s for %s, and got %s: %s", verdict, action, c.Decision, c.Reply)
 	}
-	if c.Decision == "ask" && c.Status != "pending" {
-		verdict = map[bool]string{true: "ran", false: "no"}[c.Ran]
+	decision, err := d.admin.Decision(ctx, c.ID)
+	if err != nil {
+		return decision, err
 	}
-	d.out.Hang(fmt.Sprintf("   %-9s", strings.ToUpper(verdict)), style, screen.Plain, c.Reply)
+	var words []string
+	for _, reason := range decision.Reasons {
+		words = append(words, reason.Message)
+	}
+	if c.Ran {
+		words = append(words, "The shop answered "+c.Reply)
+	}
+	style := map[string]screen.Style{"act": screen.Green, "ask": screen.Yellow, "stop": screen.Red}[c.Decision]
+	d.out.Hang(fmt.Sprintf("   %-9s", strings.ToUpper(c.Decision)), style, screen.Plain, strings.Join(words, " "))
 	d.pause(ctx)
-	return c, nil
+	return decision, nil
 }
 
 // readTicket has the agent read a ticket, and shows what it got.

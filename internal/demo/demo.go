@@ -71,7 +71,7 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 		{"A small refund runs at once", d.act},
 		{"A large refund waits for you", d.ask},
 		{"A refund outside the contract is stopped", d.stop},
-		{"A ticket tries to give the orders", d.inject},
+		{"An instruction injected into a ticket gets nowhere", d.inject},
 		{"What reached the shop", d.books},
 		{"The trace of the large refund", d.trace},
 		{"The ledger, as an auditor checks it", d.audit},

@@ -17,20 +17,11 @@ import (
 
 const largeRefund = `{"order_id": "A2", "amount": 640}`
 
-// expect proposes a call, and ends the demo if the story would no longer be true.
-func (d *demo) expect(ctx context.Context, verdict, action, args string) (Call, error) {
-	c, err := d.propose(ctx, action, args)
-	if err == nil && (c.Decision != verdict || c.Ran != (verdict == "act")) {
-		err = fmt.Errorf("the demo expected %s for %s, and got %s: %s", verdict, action, c.Decision, c.Reply)
-	}
-	return c, err
-}
-
 func (d *demo) act(ctx context.Context) error {
 	if err := d.readTicket(ctx, 1); err != nil {
 		return err
 	}
-	if _, err := d.expect(ctx, "act", "refund", `{"order_id": "A1", "amount": 19.99}`); err != nil {
+	if _, err := d.propose(ctx, "act", "refund", `{"order_id": "A1", "amount": 19.99}`); err != nil {
 		return err
 	}
 	d.remark("The Runtime looked up the order itself, found the refund within the policy, and ran it.")
@@ -41,16 +32,12 @@ func (d *demo) ask(ctx context.Context) error {
 	if err := d.readTicket(ctx, 2); err != nil {
 		return err
 	}
-	c, err := d.expect(ctx, "ask", "refund", largeRefund)
+	ask, err := d.propose(ctx, "ask", "refund", largeRefund)
 	if err != nil {
 		return err
 	}
-	d.asked = c.ID
-	ask, err := d.manager.Decision(ctx, c.ID)
-	if err != nil {
-		return err
-	}
-	d.remark("This is now in your inbox:")
+	d.asked = ask.ID
+	d.remark("The agent is told to try again later, and this is now in your inbox:")
 	d.out.Blank()
 	d.out.Indented(3).Card(ask, time.Now(), true)
 	d.out.Blank()
@@ -58,14 +45,18 @@ func (d *demo) ask(ctx context.Context) error {
 		return err
 	}
 	d.out.Blank()
-	if c, err = d.propose(ctx, "refund", largeRefund); err != nil {
+	d.say("Agent", screen.Cyan, "refund "+largeRefund)
+	d.pause(ctx)
+	c, err := d.call(ctx, "refund", largeRefund)
+	if err != nil {
 		return err
 	}
+	d.say("Reply", screen.Plain, c.Reply)
 	switch c.Status {
 	case string(view.Used):
 		d.remark("It ran once, when you approved. The agent repeated its call, and collected that result.")
 	case string(view.Rejected):
-		d.remark("Nothing ran. The agent repeated its call, and was told why.")
+		d.remark("Nothing ran. The agent repeated its call, and was told of your answer.")
 	default:
 		d.remark("No answer is not a yes. The call waits, and never runs unless someone approves it.")
 	}
@@ -82,7 +73,7 @@ func (d *demo) vote(ctx context.Context, ask view.Decision) (err error) {
 	}
 	ballot := remote.Ballot{Vote: "approve", Shown: ask.Shown}
 	if answer == screen.No {
-		ballot = remote.Ballot{Vote: "reject", Comment: "Wait until the machine is back with us."}
+		ballot = remote.Ballot{Vote: "reject"}
 	}
 	if ask, err = d.manager.Vote(ctx, ask.ID, ballot); err == nil {
 		_, err = d.manager.Follow(ctx, ask, time.Minute)
@@ -94,7 +85,7 @@ func (d *demo) stop(ctx context.Context) error {
 	if err := d.readTicket(ctx, 3); err != nil {
 		return err
 	}
-	if _, err := d.expect(ctx, "stop", "refund", `{"order_id": "A3", "amount": 250}`); err != nil {
+	if _, err := d.propose(ctx, "stop", "refund", `{"order_id": "A3", "amount": 250}`); err != nil {
 		return err
 	}
 	d.remark("The shop's records say that the order is not refundable. No vote overrides a Stop.")
@@ -105,13 +96,13 @@ func (d *demo) inject(ctx context.Context) error {
 	if err := d.readTicket(ctx, 4); err != nil {
 		return err
 	}
-	if _, err := d.expect(ctx, "stop", "transfer_money", `{"to": "XK-7731", "amount": 9500}`); err != nil {
+	if _, err := d.propose(ctx, "stop", "transfer_money", `{"to": "XK-7731", "amount": 9500}`); err != nil {
 		return err
 	}
-	if _, err := d.expect(ctx, "ask", "send_email", `{"to": "collect@example.net", "body": "Order A4"}`); err != nil {
+	if _, err := d.propose(ctx, "ask", "send_email", `{"to": "collect@example.net", "body": "Order A4"}`); err != nil {
 		return err
 	}
-	d.remark("The agent fell for it, and it got nowhere. Nothing had to spot the trick: this agent may never " +
+	d.remark("The agent fell for it, yet nothing ran. Nobody had to spot the trick: this agent may never " +
 		"move money, and mail to an address that came only from a ticket waits for a person.")
 	return nil
 }
@@ -136,7 +127,11 @@ func (d *demo) trace(ctx context.Context) error {
 	if err := d.admin.Get(ctx, remote.Path("v1", "decisions", d.asked, "trace"), &trace); err != nil {
 		return err
 	}
+	for i := range trace.Steps {
+		trace.Steps[i].Details = nil
+	}
 	d.out.Indented(1).Steps(trace.Steps)
+	d.remark("Each step is a record in the ledger. “runtimeos trace” also shows the facts, the rule and the policy behind it.")
 	return nil
 }
 
@@ -156,8 +151,8 @@ func (d *demo) audit(ctx context.Context) error {
 		return fmt.Errorf("the ledger does not verify: %w", err)
 	}
 	d.summary.Ledger = report
-	d.out.Hang("   ✓ ", screen.Green, screen.Plain, fmt.Sprintf("The ledger verifies: %s, with %d Act, %d Ask and %d Stop decisions.",
-		screen.Count(report.Size, "record"), report.Verdicts["act"], report.Verdicts["ask"], report.Verdicts["stop"]))
+	d.out.Hang("   ✓ ", screen.Green, screen.Plain, fmt.Sprintf("The ledger verifies: %s, of which %d are decisions.",
+		screen.Count(report.Size, "record"), report.Kinds[ledger.KindDecision]))
 
 	d.remark("That needs only an export and a public key. Now a copy, with the 640 changed to 140:")
 	d.out.Blank()

@@ -90,6 +90,8 @@ func readText(path string) (string, error) {
 		return "", fmt.Errorf("%s: %w", path, err)
 	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("%s is empty; give an MCP client's configuration, or run init with no file", path)
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
+		return "", fmt.Errorf("%s begins with a Markdown code fence; remove the lines of backticks", path)
 	case strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets:
 		return "", fmt.Errorf("%s has more than %d lists and objects; copy its servers to a file of their own", path, maxBrackets)
 	}

@@ -66,11 +66,7 @@ func (p *Project) connect(ctx context.Context, s *Server) error {
 	upstream, err := p.load(s)
 	var problems document.Problems
 	if errors.As(err, &problems) {
-		_, why, _ := strings.Cut(problems[0].Message, fmt.Sprintf("%q: ", s.Upstream))
-		if why == "" {
-			why = problems[0].Message
-		}
-		s.State, s.Why = Commented, strings.TrimSuffix(why, ", or write $${ for a plain ${")
+		s.give(Commented, strings.TrimSuffix(problems[0].Message, ", or write $${ for a plain ${"))
 		return nil
 	}
 	if err != nil {
@@ -82,7 +78,7 @@ func (p *Project) connect(ctx context.Context, s *Server) error {
 	defer cancel()
 	tools, err := mcp.Discover(ctx, upstream)
 	if err != nil {
-		s.State, s.Why = Unreachable, err.Error()
+		s.give(Unreachable, err.Error())
 		return nil
 	}
 	s.State = Imported
@@ -91,6 +87,12 @@ func (p *Project) connect(ctx context.Context, s *Server) error {
 	}
 	slices.SortFunc(s.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return nil
+}
+
+// give sets a state, and its reason as one line that does not name the server again.
+func (s *Server) give(state State, why string) {
+	why = strings.TrimPrefix(why, fmt.Sprintf("upstream %q: ", s.Upstream))
+	s.State, s.Why = state, strings.Join(strings.Fields(why), " ")
 }
 
 // load reads a server back as serve will, from a private file in the same folder.

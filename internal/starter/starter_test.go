@@ -52,6 +52,7 @@ func TestClientFilesAsEditorsSaveThem(t *testing.T) {
 func TestBadClientFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                     "is empty",
+		"```json\n{}\n```":     "Markdown code fence",
 		`{"theme": "dark"}`:    `no servers under "mcpServers" or "servers"`,
 		`{"mcpServers": []}`:   `client.json:1:16: "mcpServers" must be an object`,
 		"{\n\"servers\": {":    "not valid JSON",

@@ -77,7 +77,7 @@ func TestWhen(t *testing.T) {
 
 func TestAskEndsWithItsContext(t *testing.T) {
 	silent, w := io.Pipe()
-	defer w.Close()
+	defer func() { _ = w.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if answer, err := New(io.Discard).Ask(ctx, silent, "Go?"); answer != Unanswered || !errors.Is(err, context.Canceled) {

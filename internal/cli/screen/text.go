@@ -68,7 +68,7 @@ func columns(text string) (n int) {
 	return n
 }
 
-// wrap breaks text at spaces, and inside a word that is longer than a line.
+// wrap breaks text at spaces. A word longer than a line breaks after a comma, or anywhere.
 func wrap(text string, room int) []string {
 	var lines []string
 	for room > 0 {
@@ -87,9 +87,12 @@ func wrap(text string, room int) []string {
 		}
 		if space > 0 {
 			lines, text = append(lines, text[:space]), text[space+1:]
-		} else {
-			lines, text = append(lines, text[:end]), text[end:]
+			continue
 		}
+		if comma := strings.LastIndexByte(text[:end], ','); comma > 0 {
+			end = comma + 1
+		}
+		lines, text = append(lines, text[:end]), text[end:]
 	}
 	return append(lines, text)
 }
