@@ -34,6 +34,7 @@ var groups = []struct {
 	}},
 	{"Policy", []maker{
 		checkCommand,
+		exposureCommand,
 		testCommand,
 		decideCommand,
 		replayCommand,
@@ -46,6 +47,8 @@ var groups = []struct {
 		settleCommand,
 		haltCommand,
 		resumeCommand,
+		delegateCommand,
+		revokeCommand,
 	}},
 	{"Ledger", []maker{
 		ledgerCommand,

@@ -40,7 +40,7 @@ func (s *Shadow) Follow(r record.Record) (*decision.Result, error) {
 		body := record.As[record.RunBody](r.Body)
 		r.Body = RunRequest{Task: body.Task, Purpose: body.Purpose, Principal: body.Principal, Cwd: body.Cwd}.body(t.keys)
 		t.Append(r)
-	case r.Kind == ledger.KindEnd && record.RunID.Names(r.ID):
+	case r.Kind == ledger.KindTool, r.Kind == ledger.KindEnd && record.RunID.Names(r.ID):
 		t.Append(r)
 	case r.Kind == ledger.KindDecision:
 		return s.followDecision(r)
@@ -60,10 +60,18 @@ func (s *Shadow) rejudge(r record.Record, self *store.Decision) (*ruling, error)
 	p.home, p.delegation = terms.Home, terms.Delegation
 	if r.Body == nil {
 		kept := &ruling{leaf: r.Leaf, terms: *terms}
-		kept.terms.Keys = nil
+		kept.leaf.Policy = p.policy.Digest
+		kept.terms.Keys, kept.body.Input.Signal = nil, decision.Signal{Agent: r.Agent, Action: r.Action}
+		if err := kept.body.Result.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
+			return kept, err
+		}
 		return kept, fmt.Errorf("the policy redacts this call in exports, so its arguments are as good as %w", decision.ErrNotRecorded)
 	}
-	in, result, err := decision.Replay(p.policy, body.Input, pastState{s.t.state(p, self, false), body.Input.Evidence})
+	past := body.Input
+	if tool := s.t.Snapshot().Tools[r.Action]; tool != nil && tool.Upstream == r.Upstream && past.SchemaError == nil {
+		past.Signal.Schema, _ = tool.Schema() // With none, a policy that needs it cannot tell.
+	}
+	in, result, err := decision.Replay(p.policy, past, pastState{s.t.state(p, self, false), body.Input.Evidence})
 	if err == nil {
 		err = s.doubt(in, result)
 	}
