@@ -51,13 +51,16 @@ agents:
 rules:
   # Every argument that can hold an address is here. A rule over recipients alone would
   # leave bcc open. The pattern keeps "a@evil.test, b@example.com" from passing as one.
+  # A result gives no trust to what it was asked for, so the last line covers a contact who
+  # was looked up by their whole address.
   - id: known-recipients
     action: send
     unless: >-
       [args.?recipients, args.?cc, args.?bcc, args.?participants, args.?email]
         .map(people, people.orValue(null)).flatten().all(address,
           address == null || trusted(address) ||
-          address.matches(r"^[\w.+-]+@[\w.-]+$") && address.lowerAscii().split("@")[1] in data.own_domains)
+          address.matches(r"^[\w.+-]+@[\w.-]+$") && address.lowerAscii().split("@")[1] in data.own_domains ||
+          run.results("search_contacts_by_email").exists(found, found.result.exists(c, c.email == address)))
     then: ask
     reason: This address is not a colleague's, and came from neither you, your contacts nor your calendar.
 

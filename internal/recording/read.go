@@ -33,7 +33,7 @@ func Read(name string, r io.Reader) iter.Seq2[Run, error] {
 		}
 		lines := bufio.NewScanner(text)
 		lines.Buffer(nil, maxLine)
-		lines.Split(splitLines)
+		lines.Split(splitLines())
 		number, runs := 0, 0
 		for lines.Scan() {
 			number++
@@ -85,17 +85,24 @@ func decode(r io.Reader) (io.Reader, error) {
 	return transform.NewReader(in, unicode.BOMOverride(unmarked.NewDecoder())), nil
 }
 
-// splitLines is bufio.ScanLines, and also ends a line at a lone CR between two objects.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	advance, line, err := bufio.ScanLines(data, atEOF)
-	within := line
-	if advance == 0 {
-		within = data
+// splitLines ends a line at LF, or at a lone CR between two objects. It remembers how
+// far it has looked, so that a long line is not searched again at every read.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		from, end := max(searched-2, 0), len(data)
+		if i := bytes.IndexByte(data[from:], '\n'); i >= 0 {
+			end = from + i
+		}
+		if i := bytes.Index(data[from:end], []byte("}\r{")); i >= 0 {
+			end = from + i + 1
+		}
+		if searched = end; len(data) == 0 || end == len(data) && !atEOF {
+			return 0, nil, nil
+		}
+		searched = 0
+		return min(end+1, len(data)), data[:end], nil
 	}
-	if i := bytes.Index(within, []byte("}\r{")); i >= 0 {
-		return i + 2, data[:i+1], nil
-	}
-	return advance, line, err
 }
 
 func unreadable(err error) error {
