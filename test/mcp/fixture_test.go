@@ -5,6 +5,7 @@ package mcp_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -150,7 +151,12 @@ func connect(t *testing.T, url string, api *runtimetest.Client, r route) *agent 
 		transport = &sdk.IOTransport{Reader: recorded(fromBridge, a), Writer: toBridge}
 		done := make(chan error, 1)
 		go func() { done <- bridge.Run(t.Context(), bridge.Options{URL: url, Token: api.Token, In: in, Out: out}) }()
-		t.Cleanup(func() { <-done })
+		t.Cleanup(func() {
+			// The client closes both pipes at once, so a last write may find its pipe closed.
+			if err := <-done; err != nil && !errors.Is(err, io.ErrClosedPipe) {
+				t.Errorf("the bridge ended with %v", err)
+			}
+		})
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { a.changed <- struct{}{} },

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,7 +22,6 @@ type request struct {
 	header    http.Header
 	who       call.Caller
 	stateless bool
-	received  time.Time
 }
 
 func parseRequest(h http.Header, who call.Caller, body []byte) (*request, *reply) {
@@ -38,7 +36,7 @@ func parseRequest(h http.Header, who call.Caller, body []byte) (*request, *reply
 	if err != nil {
 		return nil, new(refuse(http.StatusBadRequest, wire.FindID(body), jsonrpc.CodeInvalidRequest, "Not run: this is not a JSON-RPC message: %v.", err))
 	}
-	req := &request{Message: m, params: wire.AsObject(m.Params), header: h, who: who, received: time.Now()}
+	req := &request{Message: m, params: wire.AsObject(m.Params), header: h, who: who}
 	if m.Params != nil && !wire.IsObject(m.Params) {
 		return nil, new(refuse(http.StatusBadRequest, m.ID, jsonrpc.CodeInvalidParams, `Not run: "params" must be a JSON object.`))
 	}
@@ -149,5 +147,6 @@ func withoutHop(meta wire.Object) wire.Object {
 
 var hopKeys = []string{
 	"progressToken", sdk.MetaKeyProtocolVersion, sdk.MetaKeyClientInfo, sdk.MetaKeyClientCapabilities,
-	sdk.MetaKeyLogLevel, sdk.MetaKeyServerInfo, sdk.MetaKeySubscriptionID,
+	sdk.MetaKeyServerInfo, sdk.MetaKeySubscriptionID,
+	sdk.MetaKeyLogLevel, //nolint:staticcheck // Clients still send it.
 }

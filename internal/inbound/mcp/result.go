@@ -45,7 +45,7 @@ func (req *request) tell(d view.Decision) reply {
 			added = append(added, textBlock(string(structured)))
 		}
 	}
-	if note := req.whenItRan(d, e); note != "" {
+	if note := whenItRan(d, e); note != "" {
 		added = append(added, textBlock(note))
 	}
 	if len(added) > 0 {
@@ -65,7 +65,7 @@ func (req *request) relayError(d view.Decision, e view.Execution, problem wire.O
 	if code == 0 || slices.Contains(hopCodes, code) {
 		return req.say(d, refusedUpstream(d, message), true)
 	}
-	if note := req.whenItRan(d, e); note != "" {
+	if note := whenItRan(d, e); note != "" {
 		problem = problem.With("message", wire.Quote(message+"\n"+note))
 	}
 	if data := problem.Get("data"); data == nil || wire.IsObject(data) {

@@ -108,11 +108,11 @@ func refusedUpstream(d view.Decision, message string) string {
 }
 
 // whenItRan is the note on a result that may be older than the call that collects it.
-func (req *request) whenItRan(d view.Decision, e view.Execution) string {
+func whenItRan(d view.Decision, e view.Execution) string {
 	switch {
 	case d.Decision == "ask" || d.Replaces != "":
 		return sentences(fmt.Sprintf("Runtime OS: this call was approved and ran once, at %s (decision %s).", stamped(e.Started), d.ID), edits(d))
-	case d.Created.Before(req.received.Truncate(time.Millisecond)):
+	case d.Repeat:
 		return fmt.Sprintf("Runtime OS: this is the result of an equal call that ran at %s (decision %s). It was not run again.", stamped(e.Started), d.ID)
 	}
 	return ""
