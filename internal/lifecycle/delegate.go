@@ -129,7 +129,7 @@ func (rt *Runtime) Delegations(ctx context.Context, who call.Caller, p Paging) (
 		return page, err
 	}
 	err = rt.read(ctx, who, func(t *txn) (failed error) {
-		page = paginate(p, t.Tx.Delegations(p.Cursor), func(d *store.Delegation) (view.Delegation, string, bool) {
+		page = paginate(p, t.Delegations(p.Cursor), func(d *store.Delegation) (view.Delegation, string, bool) {
 			if !d.Expires.IsZero() && !d.Expires.After(t.Now()) || !t.above(d) || t.void(d.By, d.ID, t.Run(d.Run)) != "" {
 				return view.Delegation{}, "", false
 			}

@@ -245,11 +245,11 @@ func TestTheLedgerAloneRebuildsTheState(t *testing.T) {
 func (w *world) dump(dir string) (rows []string) {
 	db, err := sql.Open("sqlite", filepath.Join(dir, "runtimeos.db"))
 	w.must(err)
-	defer db.Close()
+	defer func() { w.must(db.Close()) }()
 	column := func(query string) (values []string) {
 		found, err := db.Query(query)
 		w.must(err)
-		defer found.Close()
+		defer func() { w.must(found.Close()) }()
 		for found.Next() {
 			var value string
 			w.must(found.Scan(&value))

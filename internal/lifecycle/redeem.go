@@ -120,12 +120,11 @@ func (t *txn) recheckPermitted(f *trace.File, p *proposal) (*trace.File, error) 
 		return nil, err
 	}
 	r := t.newRecheck(f, p, in, result)
-	approved := len(f.Approvers()) > 0
-	switch {
-	case result.Verdict == decision.Stop:
-	case approved && !(decision.Covers(f.Body.Result, result) && t.approvalHolds(f, r)):
-	case !approved && (result.Verdict != decision.Act || result.Target != f.Body.Result.Target):
-	default:
+	holds := result.Verdict == decision.Act && result.Target == f.Body.Result.Target
+	if len(f.Approvers()) > 0 {
+		holds = result.Verdict != decision.Stop && decision.Covers(f.Body.Result, result) && t.approvalHolds(f, r)
+	}
+	if holds {
 		r.leaf.Status, r.terms.Permit = string(view.Permitted), f.Terms.Permit
 		return t.record(r), nil
 	}

@@ -104,7 +104,7 @@ func (rt *Runtime) Runs(ctx context.Context, who call.Caller, p Paging) (page vi
 		return page, err
 	}
 	err = rt.read(ctx, who, func(t *txn) error {
-		page = paginate(p, t.Tx.Runs(p.Cursor), func(run *store.Run) (view.Run, string, bool) {
+		page = paginate(p, t.Runs(p.Cursor), func(run *store.Run) (view.Run, string, bool) {
 			if !run.Live(t.Now()) || t.revoked(run.By) || !t.seesRun(run) {
 				return view.Run{}, "", false
 			}

@@ -101,7 +101,7 @@ func (rt *Runtime) Tokens(ctx context.Context, who call.Caller, p Paging) (page 
 		return page, err
 	}
 	err = rt.read(ctx, who, func(t *txn) error {
-		page = paginate(p, t.Tx.Tokens(p.Cursor), func(token *store.Token) (view.Token, string, bool) {
+		page = paginate(p, t.Tokens(p.Cursor), func(token *store.Token) (view.Token, string, bool) {
 			if token.Run != "" || !token.Live(t.Now()) {
 				return view.Token{}, "", false
 			}

@@ -62,7 +62,7 @@ func newWorld(t tester, policyText string, tools ...string) *world {
 	w.answer = func(lifecycle.Job) lifecycle.Reply { return succeeded(`{"ok":true}`) }
 	w.start()
 	t.Cleanup(func() {
-		defer os.RemoveAll(dir)
+		defer func() { w.must(os.RemoveAll(dir)) }()
 		defer w.stop()
 		w.audit()
 	})

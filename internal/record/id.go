@@ -51,7 +51,7 @@ func (p Prefix) Index(id string) (int64, bool) {
 	if !ok || err != nil {
 		return 0, false
 	}
-	return int64(binary.BigEndian.Uint64(parsed[6:]) >> (64 - indexBits)), true //nolint:gosec // Forty bits.
+	return int64(binary.BigEndian.Uint64(parsed[6:]) >> (64 - indexBits)), true
 }
 
 // Names reports whether id has this prefix.

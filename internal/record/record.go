@@ -83,7 +83,8 @@ func (r Record) Encode() (ledger.Record, error) {
 func (r Redaction) apply(body []byte) (ledger.Part, error) {
 	v, err := call.ParseResult(body)
 	if err != nil {
-		return ledger.Part{}, err
+		// An upstream sent what cannot be searched, so exports show none of it.
+		v = map[string]any{}
 	}
 	hidden, err := call.Marshal(call.Hide(v, r.Fields, r.Secrets))
 	return ledger.NewPart(hidden), err

@@ -169,7 +169,7 @@ func (f *fixture) outside(statements string) {
 	f.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(f.dir, databaseFile))
 	f.must(err)
-	defer db.Close()
+	defer func() { f.must(db.Close()) }()
 	_, err = db.Exec(statements)
 	f.must(err)
 }
