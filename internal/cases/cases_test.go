@@ -194,6 +194,21 @@ func TestWriteRoundTrips(t *testing.T) {
 	}
 }
 
+func TestEditorSchema(t *testing.T) {
+	schema := must(policy.CompileSchema(must(os.ReadFile("../../schemas/cases.schema.json"))))
+	validate := func(data []byte) error {
+		return schema.Validate(must(call.ArgsOf(must(document.Parse("f", data)).JSON().(map[string]any))))
+	}
+	for _, file := range []string{deskCases, "testdata/policy_test.yaml"} {
+		if err := validate(must(os.ReadFile(file))); err != nil {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+	if validate([]byte("cases: [{name: c, steps: [{action: a, expect: act, gate: x}]}]")) == nil {
+		t.Error("an unknown key was accepted")
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	p := must(policy.Load(deskPolicy))
 	f.Add(must(os.ReadFile(deskCases)))

@@ -74,7 +74,7 @@ func (a *app) decide(ctx context.Context, f decideFlags, action, args string) er
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer func() { _ = stage.Close() }()
 	decided, err := cases.Play(ctx, stage, p, cases.Case{Agent: agent, Principal: f.principal, Purpose: f.purpose, Task: f.task, Steps: []cases.Step{step}})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/cases"
@@ -44,7 +45,7 @@ func (a *app) replayRuns(ctx context.Context, policyPath, runsPath, agent string
 		if err != nil {
 			return badInputf("cannot read %s: %w", runsPath, errors.Unwrap(err))
 		}
-		defer f.Close()
+		defer func() { _ = f.Close() }()
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 			size = info.Size()
 		}
@@ -54,7 +55,7 @@ func (a *app) replayRuns(ctx context.Context, policyPath, runsPath, agent string
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer func() { _ = stage.Close() }()
 
 	progress := a.log.Progress("Runs replayed", size)
 	defer progress.Done()
@@ -105,9 +106,10 @@ func replayed(run recording.Run, results []decision.Result) replayedRun {
 }
 
 func printRunsSummary(out *screen.Screen, file string, s *recording.Summary) {
+	n := func(count int) string { return screen.Money(strconv.Itoa(count), "") }
 	acts, asks, stops := s.Steps[decision.Act], s.Steps[decision.Ask], s.Steps[decision.Stop]
-	out.Text(0, screen.Bold, fmt.Sprintf("%s: %d uninterrupted, %d held at least once.", screen.Count(s.Runs, "run"), s.Uninterrupted, s.Runs-s.Uninterrupted))
-	out.Text(0, screen.Plain, fmt.Sprintf("%s: %d act, %d ask, %d stop.", screen.Count(acts+asks+stops, "step"), acts, asks, stops))
+	out.Text(0, screen.Bold, fmt.Sprintf("%s: %s uninterrupted, %s held at least once.", screen.Count(s.Runs, "run"), n(s.Uninterrupted), n(s.Runs-s.Uninterrupted)))
+	out.Text(0, screen.Plain, fmt.Sprintf("%s: %s act, %s ask, %s stop.", screen.Count(acts+asks+stops, "step"), n(acts), n(asks), n(stops)))
 	if s.Observed > 0 {
 		out.Text(0, screen.Plain, "Observe mode let "+screen.Count(s.Observed, "step")+" through that would be held.")
 	}

@@ -59,7 +59,7 @@ func (a *app) test(ctx context.Context, policyPath string, files []string) error
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer func() { _ = stage.Close() }()
 
 	report := testReport{Cases: len(all), Failures: []testFailure{}}
 	for _, c := range all {

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,12 +57,19 @@ func parseLine(line []byte) (o object, err error) {
 		}
 		line = []byte(text)
 	}
-	if len(line) == 0 || line[0] != '{' {
-		return nil, errors.New("this line is not a JSON object; " + shape)
+	switch {
+	case bytes.HasPrefix(line, []byte("[")):
+		return nil, errors.New("this is a JSON array, not JSON Lines; convert it with: jq -c '.[]'")
+	case !bytes.HasPrefix(line, []byte("{")):
+		return nil, fmt.Errorf("%q is not a JSON object; remove it, and %s", call.Shorten(string(line), 40), shape)
 	}
 	if err := json.Unmarshal(line, &o); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("%w, at character %d", err, utf8.RuneCount(line[:min(int(syntax.Offset), len(line))]))
+			at := min(max(int(syntax.Offset)-1, 0), len(line))
+			if bytes.HasPrefix(line[at:], []byte("NaN")) || bytes.HasPrefix(line[at:], []byte("Infinity")) {
+				return nil, fmt.Errorf("JSON has no NaN or Infinity, as at character %d; write null", 1+utf8.RuneCount(line[:at]))
+			}
+			err = fmt.Errorf("%w, at character %d", err, 1+utf8.RuneCount(line[:at]))
 		}
 		return nil, fmt.Errorf("this line is not whole JSON (%w); %s", err, shape)
 	}

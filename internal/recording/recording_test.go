@@ -75,7 +75,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n":                             "f: there are no runs",
-		"[\n{}\n]":                       "f:1: this line is not a JSON object",
+		"[\n{}\n]":                       "f:1: this is a JSON array",
+		"# runs":                         `"# runs" is not a JSON object`,
+		`{"id": NaN}`:                    "JSON has no NaN or Infinity, as at character 8",
 		sample + "\n" + `{"id": 3,`:      "f:4: this line is not whole JSON",
 		`{"steps": []} {"steps": []}`:    "at character 15",
 		`{"id": {}, "steps": []}`:        `"id" must be text or a number`,
@@ -109,7 +111,7 @@ gates:
   boss: {risk: medium, approvers: [principal]}
 `}}))
 	stage := must(lifecycle.NewStage(t.Context()))
-	defer stage.Close()
+	defer func() { _ = stage.Close() }()
 	const payKim, payLee = `{"action": "pay", "args": {"to": "kim"}}`, `{"action": "pay", "args": {"to": "lee"}}`
 	for _, c := range []struct{ name, steps, want string }{
 		{"the task is trusted", payKim + "," + payLee, "act ask"},
