@@ -81,6 +81,7 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	}
 	o := newOutcome(rt.keys, rt.store.Snapshot().Policy, j.ruling, reply.Outcome, reply.Result)
 	o.body.Error, o.terms.Release = reply.Error, reply.Outcome == call.Failed && reply.NoEffect
+	o.terms.Taints = o.terms.Taints || reply.Error != "" // It may quote the upstream.
 	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		err := rt.system(context.WithoutCancel(rt.life), func(t *txn) error {

@@ -123,20 +123,26 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 }
 
 func (s *Server) routes(k *keys.Keys) http.Handler {
-	gateway := mcp.Handler(s.runtime, s.log)
+	rest := api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log})
+	gateway := s.whenReady(mcp.Handler(s.runtime, s.log))
 	mux := http.NewServeMux()
-	mux.Handle("/", api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log}))
-	// Many clients list tools only once, so the first list must be whole.
-	whenReady := func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("/", rest)
+	mux.Handle("POST /v1/signals", s.whenReady(rest))
+	mux.Handle("/mcp", gateway)
+	mux.Handle("/mcp/{$}", gateway) // Many clients' examples end the URL with a slash.
+	return mux
+}
+
+// whenReady holds requests until the upstreams' tools are known. Many clients list
+// tools only once, and a signal needs them for its facts and its schema.
+func (s *Server) whenReady(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-s.ready:
-			gateway.ServeHTTP(w, r)
+			next.ServeHTTP(w, r)
 		case <-r.Context().Done():
 		}
-	}
-	mux.HandleFunc("/mcp", whenReady)
-	mux.HandleFunc("/mcp/{$}", whenReady) // Many clients' examples end the URL with a slash.
-	return mux
+	})
 }
 
 func (s *Server) becomeReady(ctx context.Context, attempts []attempt) {
