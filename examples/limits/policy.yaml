@@ -1,4 +1,4 @@
-# Every kind of limit, on a small treasury. To see what they add up to:
+# Calendar, rolling and count limits on a small treasury. To see what they add up to:
 #   runtimeos exposure examples/limits/policy.yaml
 version: "2026-12-01"
 timezone: Europe/Berlin

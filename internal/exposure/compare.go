@@ -57,6 +57,7 @@ func Compare(old, next *policy.Policy, now time.Time) *Comparison {
 		c.note(may("the time zone changes from %s to %s, and with it the windows and the times that rules read", old.Location, next.Location))
 	}
 	for _, chain := range chainsOf(next) {
+		c.delegates = c.delegates || len(chain) > 1
 		if slices.ContainsFunc(chain, func(agent *policy.Agent) bool { return ended(agent, now) }) {
 			continue
 		}
@@ -81,6 +82,7 @@ func Compare(old, next *policy.Policy, now time.Time) *Comparison {
 type comparer struct {
 	old, next *reader
 	now       time.Time
+	delegates bool // some agent of the new policy can
 	changes   []Change
 	index     map[string]int // of changes
 	// heirs has the new gate that stands for each old one.

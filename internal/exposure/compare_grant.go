@@ -117,7 +117,7 @@ func (c *comparer) compareAction(p pair) {
 	case old.Once == nil:
 	case next.Once == nil:
 		note(widens, "is no longer held to once")
-	case p.old.key(old.Once.Key) != p.next.key(next.Once.Key):
+	case p.old.key(old.Once.Key, "") != p.next.key(next.Once.Key, ""):
 		note(may, "works out its once key differently")
 	case longer(old.Once.Within, next.Once.Within):
 		note(widens, "can be repeated sooner: once within %s, from %s", duration(next.Once.Within), duration(old.Once.Within))

@@ -2,6 +2,7 @@ package exposure
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -176,16 +177,26 @@ func (c *comparer) shortfall(p pair, next, old *policy.Limit, days calendar) *Ch
 		return new(may("limit %q has a window that may hold less: %s, from %s", old.ID, next.Window, old.Window))
 	case old.Per == nil && next.Per != nil:
 		return new(widens("limit %q keeps a total for each %s, and kept one for all", old.ID, oneLine(next.Per)))
-	case p.old.key(old.Per) != p.next.key(next.Per) && (next.Per != nil || p.old.mayFail(old.Per)):
+	case p.old.key(old.Per, c.payer(old)) != p.next.key(next.Per, c.payer(next)) && (next.Per != nil || p.old.mayFail(old.Per)):
 		return new(may("limit %q works out its per key differently", old.ID))
 	}
 	return nil
 }
 
+// payer stands for the agent that a limit's per reads: the first in the chain that
+// the limit is over. So where agents delegate, its agents decide its keys.
+func (c *comparer) payer(l *policy.Limit) string {
+	if !c.delegates || l.Per == nil || !l.Per.Reads("agent") {
+		return ""
+	}
+	agents := slices.Sorted(maps.Keys(c.next.p.Agents))
+	return fmt.Sprintf("%q", slices.DeleteFunc(agents, func(agent string) bool { return !covers(l.Agent, agent) }))
+}
+
 // mayFail reports whether a key can stop a call that nothing else would.
 func (g *grant) mayFail(per *expr.Program) bool {
 	return !slices.Contains([]string{"agent.id", "principal.id", "action", "currency", "purpose"}, per.Form()) &&
-		(g.action.Target == nil || g.key(per) != g.key(g.action.Target))
+		(g.action.Target == nil || g.key(per, "a payer") != g.key(g.action.Target, ""))
 }
 
 // contains reports whether, at every moment, outer reaches as far back as inner.

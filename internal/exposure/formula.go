@@ -63,7 +63,7 @@ func (g *grant) passes(r *policy.Rule, currency string) *formula {
 	}
 	var parts []*formula
 	for _, agent := range g.chain {
-		if r.Agent == nil || r.Agent.Match(agent.Name) {
+		if covers(r.Agent, agent.Name) {
 			yes, no := known{grant: g, agent: agent.Name, currency: currency}.read(r.When)
 			if r.Unless {
 				no = yes

@@ -10,7 +10,8 @@ import (
 
 // chain is the agents behind a call: the caller, and last the one whose grant it
 // uses. The first agent of a longer chain must allow every delegate in it, and
-// those in between only take away, so chains of one and two are the widest.
+// those in between only take away, so chains of one and two are the widest. But
+// see payers.
 type chain []*policy.Agent
 
 // chainsOf returns every widest chain of a policy, by the name of its caller.
@@ -83,6 +84,21 @@ func (g *grant) rules() []*policy.Rule { return g.p.RulesFor(g.name.text, g.acti
 func (g *grant) limits() []*policy.Limit {
 	limits := g.p.LimitsFor(g.name.text, g.action, g.chain.names())
 	return slices.DeleteFunc(limits, func(l *policy.Limit) bool { return !l.Counts && g.action.Amount == nil })
+}
+
+// covers reports whether a rule or a limit with these agents is over one.
+func covers(agents policy.Globs, agent string) bool { return agents == nil || agents.Match(agent) }
+
+// payers returns whom a limit's per may read as agent: the first in the chain that
+// the limit is over. Unless that is the root, it may be any delegate in between.
+func (g *grant) payers(l *policy.Limit) []string {
+	root := g.chain.root()
+	if covers(l.Agent, root.Name) || !l.Per.Reads("agent") {
+		return []string{root.Name}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.p.Agents)), func(agent string) bool {
+		return !covers(l.Agent, agent) || !root.Boundary.DelegateTo.Match(agent)
+	})
 }
 
 // currency returns the action's own, or OtherCurrency if it is computed.

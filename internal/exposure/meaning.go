@@ -50,8 +50,8 @@ func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(te
 
 // meaning returns text that is equal for two expressions, of any two policies in one
 // time zone, only if they give the same value for the same call. It holds their
-// form and the definitions of all that they read. The agent is the one that a rule
-// is tried with, or "" for the caller.
+// form and the definitions of all that they read. The agent stands for the one
+// that they read as agent, and is "" for the caller.
 func (r *reader) meaning(a *policy.Action, x *expr.Program, agent string) string {
 	if x == nil {
 		return "none"
@@ -177,11 +177,11 @@ func (r *reader) trust() string {
 }
 
 // key is meaning for an expression that is read as a key, as a target is.
-func (g *grant) key(x *expr.Program) string {
+func (g *grant) key(x *expr.Program, agent string) string {
 	if x != nil && x.Form() == "target" && g.action.Target != nil {
-		x = g.action.Target
+		x, agent = g.action.Target, ""
 	}
-	return g.meaning(g.action, x, "")
+	return g.meaning(g.action, x, agent)
 }
 
 // subjects returns the meanings of the variable target or currency, and of the

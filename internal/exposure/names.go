@@ -108,7 +108,7 @@ func outside(inner, outer policy.Globs) (entry string, found bool) {
 
 // maxStates bounds the search for examples, beyond one state for each letter of
 // the patterns. Without it the search can be exponential in the globs.
-const maxStates = 50_000
+const maxStates = 20_000
 
 // cursor is how far into one pattern of one list a text can have come.
 type cursor struct{ list, pattern, at int }

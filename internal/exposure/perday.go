@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/expr"
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
@@ -77,23 +78,34 @@ func (f *flow) keys(l *policy.Limit) (keys []string, finite bool) {
 	if l.Per == nil {
 		return []string{""}, true
 	}
-	k := known{grant: f.grant, agent: f.chain[0].Name, currency: f.code}
-	if key, fixed := k.text(l.Per); fixed {
+	for _, payer := range f.payers(l) {
+		more, ok := f.keysOf(l.Per, payer)
+		if !ok {
+			return nil, false
+		}
+		keys = append(keys, more...)
+	}
+	return keys, true
+}
+
+func (f *flow) keysOf(per *expr.Program, payer string) (keys []string, finite bool) {
+	k := known{grant: f.grant, agent: payer, currency: f.code}
+	if key, fixed := k.text(per); fixed {
 		return []string{key}, true
 	}
 	targets, few := f.targets()
-	if few && f.key(l.Per) == f.key(f.action.Target) {
+	if few && f.key(per, payer) == f.key(f.action.Target, "") {
 		return targets, true
 	}
 	for _, target := range targets {
 		k.target = &target
-		key, fixed := k.text(l.Per)
+		key, fixed := k.text(per)
 		keys, few = append(keys, key), few && fixed
 	}
 	if few {
 		return keys, true
 	}
-	return f.needs.choices([]string{f.meaning(f.action, l.Per, "")})
+	return f.needs.choices([]string{f.meaning(f.action, per, payer)})
 }
 
 // ceiling is what one limit allows a flow in each of its totals.
