@@ -200,3 +200,28 @@ func TestRises(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, ", "), want)
 	}
 }
+
+func TestConditionsAreComparedByForm(t *testing.T) {
+	for _, c := range []struct {
+		old, next string
+		widens    bool
+	}{
+		{`args.l.exists(i, i.n > 1.5)`, `(args.l).exists( i,i.n>1.5 )`, false},
+		{`args.l.exists(i, i.n > 1.5)`, `args.l.all(i, i.n > 1.5)`, true},
+		{`args.l.exists(i, i > 0.1)`, `args.l.exists(i, i > 0.10000000000000000001)`, true},
+		{`args.l.exists(data, data.a)`, `args.l.exists(data, data.b)`, true},
+		{`args.m == {"a": [1, null]}`, `args.m == {"a": ["1", null]}`, true},
+		{`has(args.a)`, `args.a`, true},
+		{`args.a in ["x"]`, `args.a in ["x", "y"]`, false},
+		{`args.a in ["x", "y"]`, `args.a == "x"`, true},
+		{`args.a != 5`, `args.a < 5 || args.a > 5`, true},
+		{`facts.before != null`, `facts.before != null || args.a`, false},
+	} {
+		with := func(condition string) string {
+			return desk{pay: "facts: {before: {last: pay, target: target}}", rules: rule("when: '" + condition + "'")}.String()
+		}
+		if got := Compare(load(t, with(c.old)), load(t, with(c.next)), today); got.Widens != c.widens {
+			t.Errorf("from %s to %s: %+v", c.old, c.next, got.Changes)
+		}
+	}
+}
