@@ -15,6 +15,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 const (
@@ -40,6 +41,7 @@ type Upstream struct {
 
 	mu     sync.Mutex
 	latest *attempt
+	health view.Health
 }
 
 // attempt is one try at connecting, shared by all who wait for it.
@@ -166,12 +168,14 @@ func (sv *supervisor) run() {
 		if err == nil {
 			since := time.Now()
 			sv.log.Info("upstream connected", "revision", s.revision, "tools", len(s.offered()))
+			sv.noteSession(s)
 			err = sv.follow(s)
 			// A server that dies soon after each start must not be restarted in a tight loop.
 			if time.Since(since) > maxBackoff {
 				backoff = minBackoff
 			}
 		}
+		sv.noteSession(nil)
 		sv.report(sv.explain(err))
 		select {
 		case <-time.After(backoff + rand.N(backoff/4)): //nolint:gosec // Jitter guards nothing.
@@ -225,6 +229,7 @@ func (sv *supervisor) publish(s *session) error {
 }
 
 func (sv *supervisor) report(err error) {
+	sv.noteTrouble(err)
 	switch {
 	case err == nil:
 		sv.trouble = ""

@@ -1,0 +1,128 @@
+package insight
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
+	"github.com/runtime-os/runtimeos/internal/trace"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+// Ledger is the ledger's head, and a page of its records.
+type Ledger struct {
+	ledger.Checkpoint
+	Key, Note string      // the verifier key, and the signed checkpoint
+	Records   []view.Step // newest first
+	// Older is what to pass as before for the next page. It is 0 on the last.
+	Older int64
+}
+
+// Ledger returns the records before an index, or with 0 the latest.
+func (in *Insight) Ledger(ctx context.Context, who call.Caller, before int64) (l Ledger, err error) {
+	if err := allow(who, "read the ledger"); err != nil {
+		return l, err
+	}
+	note, err := in.rt.Checkpoint(ctx)
+	if err != nil {
+		return l, err
+	}
+	err = in.read(ctx, func(tx *store.Tx) (err error) {
+		l.Key, l.Note = record.As[ledger.PublicKeys](tx.Record(0).Terms).Ledger, string(note)
+		if l.Checkpoint, err = ledger.OpenCheckpoint(note, l.Key); err != nil {
+			return err
+		}
+		if before <= 0 || before > l.Size {
+			before = l.Size
+		}
+		l.Older = max(0, before-defaultPage)
+		for index := before - 1; index >= l.Older; index-- {
+			l.Records = append(l.Records, tell(tx.Record(index)))
+		}
+		return nil
+	})
+	return l, err
+}
+
+// Verify exports the ledger and checks the export as an auditor would, against a
+// fresh checkpoint. A check that fails is a *ledger.Failure. One runs at a time.
+func (in *Insight) Verify(ctx context.Context, who call.Caller) (ledger.Report, error) {
+	if err := allow(who, "verify the ledger"); err != nil {
+		return ledger.Report{}, err
+	}
+	if !in.verifying.TryLock() {
+		return ledger.Report{}, refuse(lifecycle.CodeConflict, "The ledger is already being verified. Try again when that has finished.")
+	}
+	defer in.verifying.Unlock()
+	note, err := in.rt.Checkpoint(ctx)
+	if err != nil {
+		return ledger.Report{}, err
+	}
+	r, w := io.Pipe()
+	exported := make(chan struct{})
+	go func() {
+		defer close(exported)
+		w.CloseWithError(in.rt.Export(ctx, who, w))
+	}()
+	report, err := ledger.Verify(r, ledger.VerifyOptions{Checkpoint: note})
+	_ = r.Close() // It never fails.
+	<-exported
+	return report, err
+}
+
+// tell puts a record in words. Those of a decision's story are told as there.
+func tell(r record.Record) view.Step {
+	s := trace.Step(r, trace.People)
+	note := record.As[record.Note](r.Body)
+	switch r.Kind {
+	case ledger.KindKeys:
+		s.Summary = "The ledger began, with the keys that sign its checkpoints and permits."
+	case ledger.KindPolicy:
+		s.Summary = strings.Join(strings.Fields("The policy "+record.As[record.PolicyBody](r.Body).Version+" became active."), " ")
+		s.Details = []string{"digest: " + r.Policy}
+	case ledger.KindRecount:
+		s.Summary = "Past calls were counted again under a limit's new key."
+	case ledger.KindTool:
+		if s.Summary = fmt.Sprintf("%s offered the tool %s.", r.Upstream, r.Action); r.Body == nil {
+			s.Summary = fmt.Sprintf("%s withdrew the tool %s.", r.Upstream, r.Action)
+		}
+	case ledger.KindToken:
+		s.Summary = fmt.Sprintf("A token with the role %s was issued to %s.", record.As[record.Token](r.Terms).Role, record.As[record.TokenBody](r.Body).Name)
+		s.Details = []string{"token: " + r.ID}
+	case ledger.KindDelegation:
+		link := record.As[record.DelegationBody](r.Body).Link
+		s.Summary, s.Details = fmt.Sprintf("%s handed part of a boundary on to %s.", link.From, link.To), []string{"delegation: " + r.ID}
+	case ledger.KindHalt:
+		covers := Covers(view.Halt{Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream})
+		s.Summary, s.Details = fmt.Sprintf("%s halted %s.", note.By, covers), []string{"halt: " + r.ID, "reason: " + note.Reason}
+	case ledger.KindEnd:
+		if s.Summary = r.ID + " was ended."; note.By != "" {
+			s.Summary = note.By + " ended " + r.ID + "."
+		}
+	case ledger.KindRequest:
+		s.Summary = "A request with an idempotency key was answered."
+	case ledger.KindRefusal:
+		if terms := record.As[record.Refusal](r.Terms); terms.Count > 0 {
+			s.Summary, s.Details = fmt.Sprintf("Sign-ins were refused: %d since the last such record.", terms.Count), nil
+		}
+	default:
+	}
+	return s
+}
+
+// Covers says which calls a halt stops, such as "every call by support".
+func Covers(h view.Halt) string {
+	text := "every call"
+	for _, part := range [][2]string{{" of ", h.Action}, {" by ", h.Agent}, {" in ", h.Run}, {" to ", h.Upstream}} {
+		if part[1] != "" {
+			text += part[0] + part[1]
+		}
+	}
+	return text
+}
