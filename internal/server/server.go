@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/inbound/mcp"
+	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -34,6 +35,7 @@ type Server struct {
 	log       *slog.Logger
 	store     *store.Store
 	runtime   *lifecycle.Runtime
+	insight   *insight.Insight
 	upstreams upstreams
 	http      *http.Server
 	unused    unusedConns
@@ -72,6 +74,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 		_ = listener.Close()
 		return nil, err
 	}
+	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: o.Clock, Log: o.Log})
 	s.http = &http.Server{
 		Handler:           s.routes(k),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -86,6 +89,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	attempts := s.upstreams.start(s.runtime)
+	s.background.Go(func() { s.insight.Follow(ctx) })
 	s.background.Go(func() { s.becomeReady(ctx, attempts) })
 	s.background.Go(func() { newReloader(cfg.Policy, first, s.runtime, o.Log).run(ctx, o.PolicyPoll) })
 	s.background.Go(func() {
@@ -158,6 +162,9 @@ func (s *Server) URL() string { return s.url }
 
 // Runtime returns the Runtime that is served.
 func (s *Server) Runtime() *lifecycle.Runtime { return s.runtime }
+
+// Insight returns the read model of the Runtime that is served.
+func (s *Server) Insight() *insight.Insight { return s.insight }
 
 // Ready waits until each upstream's first attempt to connect has ended, or ten
 // seconds have passed. An upstream that is down is no error, since it rejoins by
