@@ -21,7 +21,7 @@ func TestOverviewOfAKnownHistory(t *testing.T) {
 	released := runtimetest.Decode[view.Execution](w.clerk.Redeem(w.pay("lee", 30)))
 	must(w.in().Overview(ctx, auditor, 1)) // What follows is counted in a later step.
 	runtimetest.Decode[view.Execution](w.clerk.Report(released.ID, call.Failed))
-	runtimetest.Decode[view.Execution](w.Client(call.RoleExecutor, "worker").Report(released.ID, call.Failed))
+	runtimetest.Decode[view.Execution](w.boss.Report(released.ID, call.Failed))
 	w.clerk.Propose("wipe", `{}`)
 	for minutes := 1; minutes <= 10; minutes++ {
 		d := w.pay("kim", 200+minutes)

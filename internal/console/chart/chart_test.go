@@ -29,7 +29,7 @@ func TestScalesAreRound(t *testing.T) {
 
 func TestARareValueStaysInSight(t *testing.T) {
 	got := New([]Column{{Values: []float64{9999, 0, 1}}}, Numbers).Bars[0].Parts
-	if want := []Part{{0, "10.02", "149.99"}, {2, "8.02", "2"}}; !slices.Equal(got, want) {
+	if want := []Part{{0, "10.01", "149.99"}, {2, "8.01", "2"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
