@@ -1,0 +1,151 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+)
+
+// functions are what every template may call.
+var functions = template.FuncMap{
+	"text":     isolated,
+	"plain":    plain,
+	"short":    func(n int, s string) string { return call.Shorten(s, n) },
+	"json":     indented,
+	"money":    money,
+	"number":   func(n any) string { return grouped(fmt.Sprint(n)) },
+	"plural":   plural,
+	"duration": spoken,
+	"ago":      ago,
+	"when":     when,
+	"status":   Status,
+	"join":     strings.Join,
+}
+
+// unseen reports whether a character draws nothing, or changes how its neighbours are drawn.
+func unseen(r rune) bool {
+	if r == '\n' || r == '\t' || r == ' ' {
+		return false
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) || r == '\u2800'
+}
+
+// isolated returns anyone's text as HTML in which it is only text: its direction
+// cannot reach its neighbours, and each unseen character is spelt out.
+func isolated(text string) template.HTML {
+	var out strings.Builder
+	out.WriteString(`<bdi>`)
+	text, from := strings.ReplaceAll(text, "\r\n", "\n"), 0
+	for i, r := range text {
+		if unseen(r) {
+			fmt.Fprintf(&out, `%s<span class="unseen">U+%04X</span>`, template.HTMLEscapeString(text[from:i]), r)
+			from = i + len(string(r))
+		}
+	}
+	out.WriteString(template.HTMLEscapeString(text[from:]) + `</bdi>`)
+	return template.HTML(out.String()) //nolint:gosec // Every part of the text was escaped.
+}
+
+// plain spells out unseen characters where there can be no markup: in titles and attributes.
+func plain(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unseen(r) {
+			fmt.Fprintf(&out, "[U+%04X]", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// indented lays JSON out, keeping its digits and its order.
+func indented(raw json.RawMessage) string {
+	var out bytes.Buffer
+	if json.Indent(&out, raw, "", "  ") != nil {
+		return string(raw)
+	}
+	return out.String()
+}
+
+// money groups an amount's thousands, and never rounds it.
+func money(amount any, currency string) string {
+	return strings.TrimSpace(grouped(fmt.Sprint(amount)) + " " + currency)
+}
+
+func grouped(number string) string {
+	sign, digits := "", number
+	if rest, negative := strings.CutPrefix(number, "-"); negative {
+		sign, digits = "-", rest
+	}
+	whole, _, _ := strings.Cut(digits, ".")
+	if strings.Trim(whole, "0123456789") != "" {
+		return number
+	}
+	var out strings.Builder
+	for i, digit := range whole {
+		if i > 0 && (len(whole)-i)%3 == 0 {
+			out.WriteByte(',')
+		}
+		out.WriteRune(digit)
+	}
+	return sign + out.String() + digits[len(whole):]
+}
+
+// plural counts a noun whose plural ends in s.
+func plural(n any, noun string) string {
+	if count := fmt.Sprint(n); count != "1" {
+		return grouped(count) + " " + noun + "s"
+	}
+	return "1 " + noun
+}
+
+// spoken gives a length of time in its largest unit that says enough.
+func spoken(d time.Duration) string {
+	switch d = d.Abs(); {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	case d.Round(time.Minute) < time.Hour || d > time.Hour+time.Minute && d < 100*time.Minute:
+		return fmt.Sprintf("%d min", d.Round(time.Minute)/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", d.Round(time.Hour)/time.Hour)
+	default:
+		return fmt.Sprintf("%d days", d.Round(24*time.Hour)/(24*time.Hour))
+	}
+}
+
+// ago tells a time by its distance from now, before or after.
+func ago(now, t time.Time) template.HTML {
+	switch d := now.Sub(t); {
+	case d < 0:
+		return timeElement(now, t, "in "+spoken(d))
+	case d < 5*time.Second:
+		return timeElement(now, t, "just now")
+	default:
+		return timeElement(now, t, spoken(d)+" ago")
+	}
+}
+
+// when tells a time by the clock, in now's zone.
+func when(now, t time.Time) template.HTML {
+	layout := "2 Jan 15:04:05"
+	if t.In(now.Location()).Year() != now.Year() {
+		layout = "2 Jan 2006 15:04"
+	}
+	return timeElement(now, t, t.In(now.Location()).Format(layout))
+}
+
+func timeElement(now, t time.Time, words string) template.HTML {
+	if t.IsZero() {
+		return "never"
+	}
+	full := template.HTMLEscapeString(t.In(now.Location()).Format("Mon 2 Jan 2006 15:04:05 MST"))
+	//nolint:gosec // Only formatted times.
+	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s">%s</time>`, t.UTC().Format(time.RFC3339), full, words))
+}
