@@ -90,7 +90,7 @@ func (in *Insight) step(ctx context.Context, size int64) (next int64, err error)
 			leaves = tx.LeavesOf(ledger.KindPolicy, f.next, next)
 		} else {
 			next = min(size, f.next+stepSize)
-			leaves = tx.Leaves(f.next, next)
+			leaves = tx.LeavesIn(f.next, next)
 		}
 		for _, leaf := range leaves {
 			if err := b.take(leaf); err != nil {

@@ -9,12 +9,12 @@ import (
 	"github.com/runtime-os/runtimeos/internal/record"
 )
 
-// Leaves returns the leaves with from <= index < to, and reads no body.
-func (tx *Tx) Leaves(from, to int64) []ledger.Leaf {
+// LeavesIn returns the leaves with from <= index < to, and reads no body.
+func (tx *Tx) LeavesIn(from, to int64) []ledger.Leaf {
 	return tx.leaves("SELECT leaf FROM records WHERE idx >= $1 AND idx < $2 ORDER BY idx", from, to)
 }
 
-// LeavesOf is Leaves for one kind of record. It decodes few others.
+// LeavesOf is LeavesIn for one kind of record. It decodes few others.
 func (tx *Tx) LeavesOf(kind ledger.Kind, from, to int64) []ledger.Leaf {
 	var found []ledger.Leaf
 	mark := []byte(`"kind":"` + kind + `"`)
