@@ -35,6 +35,8 @@ type Config struct {
 	Hold time.Duration
 	// Upstreams are in the file's order.
 	Upstreams []Upstream
+	// OIDC is nil without a provider. Locate says only whether there is one.
+	OIDC *OIDC
 }
 
 // Upstream is a system that the gateway calls. It has a Command or a URL, never both.

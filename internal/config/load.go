@@ -16,14 +16,13 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams"}
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams", "oidc"}
 
 // absentSections are refused by name. Ignoring one would leave its author
 // believing in a protection that is not there.
 var absentSections = map[string]string{
 	"caps":       `this version has no "caps"; remove the section, and use the policy's limits`,
 	"tls":        `this version has no "tls"; remove the section, and serve HTTPS from a proxy in front`,
-	"oidc":       `this version has no "oidc"; remove the section, and give people tokens`,
 	"notify":     `this version has no "notify"; remove the section`,
 	"witnesses":  `this version has no "witnesses"; remove the section, and keep checkpoints elsewhere yourself`,
 	"retention":  `this version has no "retention"; remove the section`,
@@ -63,6 +62,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	if hold := root.Get("hold"); hold != nil {
 		c.Hold = duration(hold)
 	}
+	c.OIDC = readOIDC(root.Get("oidc"), withUpstreams)
 	if withUpstreams {
 		for _, e := range root.Get("upstreams").Entries() {
 			c.Upstreams = append(c.Upstreams, dir.upstream(e))
