@@ -29,6 +29,7 @@ type Decision struct {
 	Upstream string      `json:"upstream,omitempty"`
 	Verdict  string      `json:"verdict"`
 	Status   view.Status `json:"status"`
+	Previous string      `json:"previous,omitempty"` // the decision before it in its run
 
 	// Ruling is the index of the decision or its latest recheck; Terms and Policy are that record's.
 	Ruling int64         `json:"ruling"`
@@ -122,7 +123,7 @@ func (d *Decision) charged() int {
 	return n
 }
 
-var decisionColumns = []string{"status", "outcome", "agent", "action", "run", "target", "voters", "approved", "due"}
+var decisionColumns = []string{"status", "outcome", "agent", "action", "run", "target", "voters", "approved", "due", "queue", "queued_until"}
 
 func (d *Decision) columns() []any {
 	var outcome call.Outcome
@@ -135,9 +136,10 @@ func (d *Decision) columns() []any {
 	if d.GrantIndex != d.Index {
 		approved = d.Granted
 	}
+	queue, until := d.queue()
 	return []any{
 		string(d.Status), orNull(string(outcome)), d.Agent, d.Action, d.Run, orNull(d.Terms.Target),
-		orNull(strings.Join(d.Voters, " ")), micros(approved), micros(d.Due()),
+		orNull(strings.Join(d.Voters, " ")), micros(approved), micros(d.Due()), orNull(string(queue)), micros(until),
 	}
 }
 
@@ -203,7 +205,10 @@ func (tx *Tx) newDecision(r record.Record) *Decision {
 		tx.rehold(old.ID, held, old.holds())
 		decisions.put(tx, old.ID, old, time.Time{})
 	}
-	tx.touch(tx.Run(d.Run))
+	run := tx.Run(d.Run)
+	tx.touch(run)
+	d.Previous, run.Last = run.Last, d.ID
+	runs.put(tx, run.ID, run, time.Time{})
 	return d
 }
 

@@ -23,6 +23,7 @@ type Run struct {
 	Ended   bool      `json:"ended,omitempty"`
 	Tainted bool      `json:"tainted,omitempty"`
 	Active  time.Time `json:"active"`
+	Last    string    `json:"last,omitempty"` // its latest decision
 	// Spell counts a standing run's idle hours. Trust and totals belong to one spell.
 	Spell int `json:"spell,omitempty"`
 }
@@ -153,4 +154,9 @@ func (tx *Tx) learn(d *Decision, r record.Record, succeeded bool) {
 	if !tx.Did(run, d.Action) {
 		history.put(tx, join(run.ID, "did", d.Action), &Success{}, run.Expires)
 	}
+}
+
+// Remembers reports whether a run still holds the trust that it held at a time.
+func (tx *Tx) Remembers(r *Run, at time.Time) bool {
+	return r.Live(tx.now) && (!r.Standing || tx.now.Sub(at) < idleHour)
 }

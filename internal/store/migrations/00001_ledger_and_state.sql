@@ -40,11 +40,14 @@ CREATE TABLE decisions (
     target   TEXT,
     voters   TEXT,
     approved BIGINT,
-    due      BIGINT
+    due      BIGINT,
+    queue    TEXT,
+    queued_until BIGINT
 ) WITHOUT ROWID;
 CREATE INDEX decisions_due ON decisions (due) WHERE due IS NOT NULL;
 CREATE INDEX decisions_approved ON decisions (approved) WHERE approved IS NOT NULL;
 CREATE INDEX decisions_pending ON decisions (key) WHERE status = 'pending';
+CREATE INDEX decisions_queue ON decisions (queue, key, queued_until) WHERE queue IS NOT NULL;
 CREATE INDEX decisions_unsure ON decisions (key) WHERE outcome = 'unknown';
 
 CREATE TABLE tokens      (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
