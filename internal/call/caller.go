@@ -25,4 +25,8 @@ type Caller struct {
 	Run       string `json:"run,omitempty"`       // set on a run's token, which cannot leave it
 	OwnRuns   bool   `json:"own_runs,omitempty"`
 	IssuedBy  string `json:"issued_by,omitempty"` // the id of the token that issued this one
+	// Auth is how a person signed in: oidc, link or slack. It is empty for an issued token.
+	Auth string `json:"auth,omitempty"`
+	// Roles are those that the identity provider gave at sign-in.
+	Roles []string `json:"roles,omitempty"`
 }

@@ -2,6 +2,7 @@ package exposure
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -79,6 +80,9 @@ func (c *comparer) compareGate(old, next *policy.Gate) {
 	}
 	if next.Auth != old.Auth && (old.Auth == "oidc" || old.Auth == "passkey" || next.Auth == "prompt") {
 		note(may, "takes votes another way: auth is %s, and was %s", next.Auth, old.Auth)
+	}
+	if next.Standing != nil && !reflect.DeepEqual(next.Standing, old.Standing) {
+		note(may, "allows standing approvals that it did not")
 	}
 	if next.Timeout > old.Timeout {
 		note(widens, "keeps an Ask open longer: %s, from %s", duration(next.Timeout), duration(old.Timeout))

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
@@ -44,7 +45,8 @@ type seating struct {
 func seat(p *policy.Policy, c Call, approvers []string) *seating {
 	s := &seating{eligible: make([][]int, len(c.Gates)), full: make([]bool, len(c.Gates))}
 	for _, person := range approvers {
-		if !slices.Contains(s.voters, person) {
+		// A person and their deputy share one seat.
+		if !slices.ContainsFunc(s.voters, func(other string) bool { return strings.EqualFold(c.Seat(other), c.Seat(person)) }) {
 			s.voters = append(s.voters, person)
 			s.at = append(s.at, unseated)
 		}

@@ -3,8 +3,10 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +21,44 @@ type Call struct {
 	Amount    *call.Decimal `json:"amount,omitempty"`
 	Currency  string        `json:"currency,omitempty"`
 	Gates     []Open        `json:"gates"`
+	// Voters says how each person votes. One who is missing votes for themselves,
+	// with an issued token.
+	Voters map[string]Voter `json:"-"`
+}
+
+// Voter is the capacity in which a person votes. It is recorded with the vote.
+type Voter struct {
+	// For is the person whose deputy they are, and whose roles and limit they then have.
+	For string `json:"for,omitempty"`
+	// Roles are those from the identity provider, beside those in the policy.
+	Roles []string `json:"roles,omitempty"`
+	// Auth is how they signed in: oidc, link, slack, or "" for an issued token.
+	Auth string `json:"auth,omitempty"`
+	// Passkey says that the vote is signed with an enrolled key.
+	Passkey bool `json:"passkey,omitempty"`
+	// Standing names the standing approval that votes in their place.
+	Standing string `json:"standing,omitempty"`
+}
+
+// With returns the call with one more voter.
+func (c Call) With(person string, v Voter) Call {
+	voters := map[string]Voter{}
+	maps.Copy(voters, c.Voters)
+	voters[person], c.Voters = v, voters
+	return c
+}
+
+// Seat returns the person whose place a voter takes: their own, unless as a deputy.
+func (c Call) Seat(person string) string { return cmp.Or(c.Voters[person].For, person) }
+
+// Approvers returns, sorted, the people in the policy whom the call's gates name,
+// and its principal if they do.
+func Approvers(p *policy.Policy, c Call) []string {
+	c.Voters = nil
+	people := append(slices.Collect(maps.Keys(p.People)), c.Principal)
+	people = slices.DeleteFunc(people, func(person string) bool { return !Named(p, c, person) })
+	slices.Sort(people)
+	return slices.Compact(people)
 }
 
 // Open is a gate that an Ask must pass.
@@ -67,10 +107,14 @@ func names(p *policy.Policy, g *policy.Gate, c Call, person string) bool {
 	if g == nil || person == "" {
 		return false
 	}
+	claimed, person := c.Voters[person].Roles, c.Seat(person)
 	known := p.People[person]
 	return slices.ContainsFunc(g.Approvers, func(approver string) bool {
 		if approver == principal {
 			return person == c.Principal
+		}
+		if p.People[approver] == nil && slices.Contains(claimed, approver) {
+			return true
 		}
 		return known != nil && (approver == person || slices.Contains(known.Roles, approver))
 	})
@@ -78,17 +122,22 @@ func names(p *policy.Policy, g *policy.Gate, c Call, person string) bool {
 
 // refusal returns why a person whom g names still cannot cast this vote there.
 func refusal(p *policy.Policy, g *policy.Gate, c Call, person string, approve bool) error {
-	if g.Auth == "oidc" || g.Auth == "passkey" {
-		return fmt.Errorf("the gate %q has auth: %s, so it accepts no vote made with an issued token", g.Name, g.Auth)
-	}
-	if !approve {
+	switch v := c.Voters[person]; {
+	case g.Auth == "oidc" && v.Auth != "oidc":
+		return fmt.Errorf("the gate %q has auth: oidc, so sign in through your identity provider to vote", g.Name)
+	case g.Auth == "passkey" && !v.Passkey:
+		return fmt.Errorf("the gate %q has auth: passkey, so vote in the console, with a passkey that you have enrolled", g.Name)
+	case v.Standing != "" && g.Standing == nil:
+		return fmt.Errorf("the gate %q takes no standing approval", g.Name)
+	case !approve:
 		return nil
 	}
 	// Letter case is ignored, so that another spelling of an address is no way round.
-	if strings.EqualFold(person, c.Principal) && !g.SelfApproval && !slices.Contains(g.Approvers, principal) {
+	involved := strings.EqualFold(person, c.Principal) || strings.EqualFold(c.Seat(person), c.Principal)
+	if involved && !g.SelfApproval && !slices.Contains(g.Approvers, principal) {
 		return errors.New("this call was made on your behalf, so someone else must approve it; you may reject it")
 	}
-	known := p.People[person]
+	known := p.People[c.Seat(person)]
 	if known == nil || known.AmountLimit == nil || c.Amount == nil {
 		return nil
 	}

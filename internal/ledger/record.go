@@ -29,7 +29,10 @@ const (
 	KindRun        Kind = "run"        // a run was opened
 	KindDelegation Kind = "delegation" // part of a boundary was handed on
 	KindHalt       Kind = "halt"       // a halt began
-	KindEnd        Kind = "end"        // a token, run, delegation or halt was ended
+	KindPasskey    Kind = "passkey"    // a person enrolled a key
+	KindDeputy     Kind = "deputy"     // a person named a deputy
+	KindStanding   Kind = "standing"   // a person approved calls like one, in advance
+	KindEnd        Kind = "end"        // one of the seven above was ended
 	KindDecision   Kind = "decision"   // a signal was decided; an Act holds its permit
 	KindVote       Kind = "vote"       // a person approved or rejected
 	KindRecheck    Kind = "recheck"    // a call was decided again; an approval holds its permit

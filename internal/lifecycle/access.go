@@ -55,7 +55,7 @@ func (t *txn) sees(f *trace.File) bool {
 	case call.RolePerson:
 		person := t.who.Name
 		return person == f.Body.Input.Signal.Principal || t.isOwner(f.Agent) || slices.Contains(f.Voters, t.personHash(person)) ||
-			gate.Named(t.policy(), f.Call(), person) || (f.Has(call.Unknown) || f.Has(call.Failed) || t.settled(f)) && t.settles(f)
+			len(t.capacities(f)) > 0 || (f.Has(call.Unknown) || f.Has(call.Failed) || t.settled(f)) && t.settles(f)
 	default:
 		return seesAll(t.who)
 	}
@@ -70,7 +70,8 @@ func (*txn) settled(f *trace.File) bool {
 // so it takes someone who could have approved it: at its own gates, or at the gate
 // of any risk. The agent's owner may too. Its principal may not.
 func (t *txn) settles(f *trace.File) bool {
-	p, c := t.policy(), f.Call()
+	// Settling is no vote, so it needs no passkey.
+	p, c := t.policy(), f.Call().With(t.who.Name, gate.Voter{Roles: t.who.Roles, Auth: t.who.Auth, Passkey: true})
 	if t.isOwner(f.Agent) && t.who.Name != c.Principal {
 		return true
 	}

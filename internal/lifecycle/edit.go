@@ -39,10 +39,12 @@ func (t *txn) edit(f *trace.File, b Ballot, p *proposal, in decision.Input, resu
 	t.addVote(f, b)
 	t.close(f.Decision, view.Cancelled, "", t.who.Name+" replaced it with the edited call.")
 	next := t.decide(p, in, result, f.Decision)
-	if next.Status != view.Pending || gate.MayVote(p.policy, next.Call(), t.who.Name, true) != nil {
+	// A passkey signs what was shown, so its vote does not carry over to what was not.
+	as, err := t.capacity(next, true, false)
+	if next.Status != view.Pending || err != nil {
 		return next
 	}
-	t.addVote(next, Ballot{Approve: true, Comment: b.Comment}, f.Body.Input.Signal.Args)
+	t.addVote(next, Ballot{Approve: true, Comment: b.Comment, as: as}, f.Body.Input.Signal.Args)
 	if !gate.Count(p.policy, next.Call(), next.Approvers()).Passed {
 		return next
 	}

@@ -24,7 +24,7 @@ type HaltRequest struct{ Agent, Run, Action, Upstream, Reason string }
 // Halt stops new calls and redemptions from the moment that it returns. A name that
 // matches nothing is refused, since a halt that silently does nothing is worse than none.
 func (rt *Runtime) Halt(ctx context.Context, who call.Caller, r HaltRequest) (v view.Halt, err error) {
-	if err := allow(who, "halt", call.RoleAdmin); err != nil {
+	if err := allow(who, "halt", call.RoleAdmin, call.RolePerson); err != nil {
 		return v, err
 	}
 	if strings.TrimSpace(r.Reason) == "" {
@@ -34,6 +34,9 @@ func (rt *Runtime) Halt(ctx context.Context, who call.Caller, r HaltRequest) (v 
 		return v, err
 	}
 	id, err := rt.answer(ctx, who, func(t *txn) (string, error) {
+		if who.Role == call.RolePerson && !t.isOwner(r.Agent) {
+			return "", refuse(CodeForbidden, "A person can halt only an agent that they own. An admin can halt anything.")
+		}
 		if err := rt.checkHalt(t, r); err != nil {
 			return "", err
 		}
@@ -98,15 +101,17 @@ func viewHalt(r record.Record) view.Halt {
 	return view.Halt{ID: r.ID, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream, Reason: note.Reason, By: note.By, Created: r.Time}
 }
 
-// Halts lists the halts in force, newest first.
+// Halts lists the halts in force, newest first. A person sees those that may cover their agents.
 func (rt *Runtime) Halts(ctx context.Context, who call.Caller) (view.Page[view.Halt], error) {
 	page := view.Page[view.Halt]{Items: []view.Halt{}}
-	if err := allow(who, "list halts", call.RoleAdmin, call.RoleAuditor); err != nil {
+	if err := allow(who, "list halts", call.RoleAdmin, call.RoleAuditor, call.RolePerson); err != nil {
 		return page, err
 	}
 	err := rt.read(ctx, who, func(t *txn) error {
 		for _, h := range slices.Backward(t.Snapshot().Halts) {
-			page.Items = append(page.Items, viewHalt(t.Record(h.Index)))
+			if seesAll(who) || h.Agent == "" || t.isOwner(h.Agent) {
+				page.Items = append(page.Items, viewHalt(t.Record(h.Index)))
+			}
 		}
 		return nil
 	})
@@ -115,7 +120,7 @@ func (rt *Runtime) Halts(ctx context.Context, who call.Caller) (view.Page[view.H
 
 // Resume ends a halt.
 func (rt *Runtime) Resume(ctx context.Context, who call.Caller, id string) error {
-	if err := allow(who, "resume", call.RoleAdmin); err != nil {
+	if err := allow(who, "resume", call.RoleAdmin, call.RolePerson); err != nil {
 		return err
 	}
 	return rt.write(ctx, who, func(t *txn) error {
@@ -123,6 +128,9 @@ func (rt *Runtime) Resume(ctx context.Context, who call.Caller, id string) error
 		i := slices.IndexFunc(halts, func(h *store.Halt) bool { return h.ID == id })
 		if i < 0 {
 			return refuse(CodeNotFound, "No halt %q is in force.", call.Shorten(id, 60))
+		}
+		if by := t.Token(t.Record(halts[i].Index).By); who.Role == call.RolePerson && (!t.isOwner(halts[i].Agent) || by.Role != call.RolePerson) {
+			return refuse(CodeForbidden, "A person can end only a halt that its owner put on an agent of theirs. An admin can end any.")
 		}
 		if halts[i].Rewound {
 			for _, id := range t.Unfinished() {

@@ -64,7 +64,7 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 			case unfetched && !needsNoFacts(in):
 				return "", errAgain
 			}
-			made = t.decide(p, in, result, nil)
+			made = t.applyStandings(t.decide(p, in, result, nil), p, in, result)
 			sent = rt.executeIfAsked(ctx, t, made)
 			return made.ID, nil
 		})
@@ -77,7 +77,7 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 		d, err := rt.await(ctx, who, id, sent)
 		d.Repeat = made == nil
 		return d, err
-	case made != nil:
+	case made != nil && len(made.Ballots) == 0:
 		return rt.withPermit(made, made.View(trace.Agents))
 	default:
 		return rt.Decision(ctx, who, id, 0)

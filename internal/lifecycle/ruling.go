@@ -2,6 +2,9 @@ package lifecycle
 
 import (
 	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -20,6 +23,8 @@ type ruling struct {
 	leaf  ledger.Leaf
 	terms record.Ruling
 	body  record.RulingBody
+	// voters are those of the decision that it rechecks.
+	voters map[string]gate.Voter
 }
 
 func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result decision.Result) *ruling {
@@ -53,7 +58,7 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 		r.body.Owner = agent.Owner
 	}
 	if action := p.action; action != nil {
-		r.body.Scope, r.body.Redact, r.body.Mask = action.Scope, action.Redact, action.Mask
+		r.body.Scope, r.body.Redact, r.body.Mask = action.Scope, redacted(p.policy, action, in), action.Mask
 		r.terms.Read = action.Effect == policy.Read
 		if result.OnceKey != nil {
 			r.terms.Once, r.terms.Within = t.onceHash(signal.Action, *result.OnceKey), action.Once.Within
@@ -78,7 +83,7 @@ func (r *ruling) ask(p *policy.Policy, gates []gate.Open, approvers []string) {
 }
 
 func (r *ruling) call() gate.Call {
-	return gate.Call{Principal: r.body.Input.Signal.Principal, Amount: r.terms.Amount, Currency: r.terms.Currency, Gates: r.terms.Gates}
+	return gate.Call{Principal: r.body.Input.Signal.Principal, Amount: r.terms.Amount, Currency: r.terms.Currency, Gates: r.terms.Gates, Voters: r.voters}
 }
 
 func (t *txn) record(r *ruling) *trace.File {
@@ -107,7 +112,7 @@ func (t *txn) decide(p *proposal, in decision.Input, result decision.Result, rep
 // newRecheck starts the record of deciding f again.
 func (t *txn) newRecheck(f *trace.File, p *proposal, in decision.Input, result decision.Result) *ruling {
 	r := t.newRuling(ledger.KindRecheck, p, in, result)
-	r.leaf.ID, r.body.Nonce = f.ID, f.Body.Nonce
+	r.leaf.ID, r.body.Nonce, r.voters = f.ID, f.Body.Nonce, f.Call().Voters
 	r.terms.Replaces, r.terms.Execute, r.terms.Gates, r.terms.Until = f.Terms.Replaces, f.Terms.Execute, f.Terms.Gates, f.Terms.Until
 	return r
 }
@@ -118,12 +123,41 @@ func (r *ruling) keepTerms(f *trace.File) {
 	r.terms.Restart = false
 }
 
+// redacted returns the fields that exports hide of a call: those of its own action,
+// and of each action whose past arguments it read.
+func redacted(p *policy.Policy, action *policy.Action, in decision.Input) []string {
+	fields := action.Redact
+	read := slices.Collect(maps.Keys(in.Evidence.Results))
+	for _, fact := range action.Facts {
+		if fact.Source == policy.FromLast {
+			read = append(read, fact.Action)
+		}
+	}
+	for _, name := range read {
+		if other, err := p.Action(name); err == nil && len(other.Redact) > 0 {
+			fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(fields, other.Redact))))
+		}
+	}
+	return fields
+}
+
+func parsed(raw json.RawMessage) any {
+	v, _ := call.ParseResult(raw) // What cannot be read holds no value that was printed.
+	return v
+}
+
 // redaction returns what exports must not show of a call's records, or nil.
 func redaction(body *record.RulingBody, more ...call.Args) *record.Redaction {
 	if len(body.Redact) == 0 {
 		return nil
 	}
 	all := []any{body.Input.Signal.Args.Fields()}
+	for _, fact := range body.Input.Facts {
+		all = append(all, parsed(fact.Value))
+	}
+	for _, results := range body.Input.Evidence.Results {
+		all = append(all, parsed(results))
+	}
 	for _, args := range more {
 		all = append(all, args.Fields())
 	}

@@ -32,8 +32,10 @@ type Options struct {
 	Hold      time.Duration // the longest that a gateway call waits for a vote
 	// AdminToken, if set, is the admin's secret in place of the one in the keys folder.
 	AdminToken string
-	Clock      Clock // nil is the machine's
-	Log        *slog.Logger
+	// Passkeys checks WebAuthn assertions. With none, no vote can be signed.
+	Passkeys Passkeys
+	Clock    Clock // nil is the machine's
+	Log      *slog.Logger
 }
 
 // Runtime decides, asks, permits, executes and records.
@@ -46,12 +48,14 @@ type Runtime struct {
 	hold      time.Duration
 	now       func() time.Time
 	log       *slog.Logger
+	passkeys  Passkeys
 	owner     string // names this process in the executions that it sends
 
 	callers       callerCache
 	failedSignIns atomic.Int64
 	policyError   atomic.Pointer[string]
 	watchers      watchers
+	commits       broadcast
 	catalog       catalog
 	saved         ledger.Hash // the root of the checkpoint in the keys folder
 
@@ -68,7 +72,7 @@ type Runtime struct {
 // token. Recovery from a crash is this same path.
 func Open(ctx context.Context, o Options) (*Runtime, error) {
 	rt := &Runtime{
-		store: o.Store, keys: o.Keys, upstreams: o.Upstreams, url: o.URL, hold: o.Hold, now: time.Now, log: o.Log,
+		store: o.Store, keys: o.Keys, upstreams: o.Upstreams, url: o.URL, hold: o.Hold, now: time.Now, log: o.Log, passkeys: o.Passkeys,
 		owner: rand.Text()[:10],
 	}
 	if o.Clock != nil {
@@ -86,7 +90,7 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	}
 	rt.life, rt.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	rt.draining, rt.drain = context.WithCancel(rt.life)
-	rt.writer = o.Store.NewWriter(store.WriterOptions{Now: rt.now, Known: known, Rewound: rt.haltRewound, Committed: rt.watchers.wake})
+	rt.writer = o.Store.NewWriter(store.WriterOptions{Now: rt.now, Known: known, Rewound: rt.haltRewound, Committed: rt.committed})
 	if err := rt.recover(ctx, o); err != nil {
 		rt.abandon()
 		rt.writer.Close()

@@ -22,12 +22,11 @@ func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller
 	var c cachedCaller
 	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
 		token := t.TokenByHash(hash)
-		if token == nil || !t.inForce(token) {
+		if token == nil || token.Link || !t.inForce(token) {
 			rt.failedSignIns.Add(1)
 			return errToken
 		}
-		v := t.viewToken(token)
-		c.Caller = call.Caller{Token: v.ID, Role: v.Role, Name: v.Name, Principal: v.Principal, Run: token.Run, OwnRuns: v.OwnRuns, IssuedBy: v.IssuedBy}
+		c.Caller = t.callerOf(token)
 		c.expires, c.epoch = token.Expires, t.Snapshot().Epoch
 		return nil
 	})
@@ -36,6 +35,14 @@ func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller
 	}
 	rt.callers.put(hash, c)
 	return c.Caller, nil
+}
+
+func (t *txn) callerOf(token *store.Token) call.Caller {
+	v := t.viewToken(token)
+	return call.Caller{
+		Token: v.ID, Role: v.Role, Name: v.Name, Principal: v.Principal, Run: token.Run, OwnRuns: v.OwnRuns,
+		IssuedBy: v.IssuedBy, Auth: v.Auth, Roles: v.Roles,
+	}
 }
 
 // checkToken refuses a caller whose token has ended since it was authenticated.

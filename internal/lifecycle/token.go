@@ -25,6 +25,11 @@ type TokenRequest struct {
 	Principal string
 	OwnRuns   bool
 	TTL       time.Duration
+
+	// These are set only by a sign-in.
+	auth  string
+	roles []string
+	link  bool
 }
 
 func (r TokenRequest) check() error {
@@ -81,8 +86,8 @@ func (t *txn) issueToken(r TokenRequest, run string, expires time.Time, secretOf
 	id := record.TokenID.New(t.Now(), t.Size())
 	t.add(record.Record{
 		Leaf:  ledger.Leaf{Kind: ledger.KindToken, ID: id, Run: run},
-		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Expires: expires},
-		Body:  &record.TokenBody{Name: r.Name, Principal: r.Principal},
+		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Auth: r.auth, Link: r.link, Expires: expires},
+		Body:  &record.TokenBody{Name: r.Name, Principal: r.Principal, Roles: r.roles},
 	})
 	return id
 }
@@ -91,7 +96,7 @@ func (t *txn) viewToken(token *store.Token) view.Token {
 	body := store.Body[record.TokenBody](t.Tx, token.Index)
 	return view.Token{
 		ID: token.ID, Role: token.Role, Name: body.Name, Principal: body.Principal, OwnRuns: token.OwnRuns,
-		IssuedBy: token.By, Created: token.At, Expires: token.Expires,
+		Auth: token.Auth, Roles: body.Roles, IssuedBy: token.By, Created: token.At, Expires: token.Expires,
 	}
 }
 

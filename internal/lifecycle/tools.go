@@ -25,30 +25,11 @@ var ErrClash = errors.New("two upstreams offer one name")
 type catalog struct {
 	offering sync.Mutex
 	offers   map[string]map[string]Tool // by upstream, then action
-
-	mu      sync.Mutex
-	changed chan struct{}
-}
-
-func (c *catalog) announce() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.changed != nil {
-		close(c.changed)
-		c.changed = nil
-	}
+	broadcast
 }
 
 // ToolsChanged returns a channel that is closed at the next change of tools or policy.
-func (rt *Runtime) ToolsChanged() <-chan struct{} {
-	c := &rt.catalog
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.changed == nil {
-		c.changed = make(chan struct{})
-	}
-	return c.changed
-}
+func (rt *Runtime) ToolsChanged() <-chan struct{} { return rt.catalog.next() }
 
 // Offer records an upstream's whole list of tools. A name stays with the upstream
 // that has it on record, even while that one is down, so that neither of two ever

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/gate"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -20,6 +21,8 @@ type txn struct {
 	who  call.Caller
 	// jobs are the executions that it recorded for the gateway, to send once durable.
 	jobs []*job
+	// seats are the capacities that the caller can vote in, once looked up.
+	seats []gate.Voter
 }
 
 func (t *txn) policy() *policy.Policy { return t.Snapshot().Policy }

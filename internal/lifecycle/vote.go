@@ -1,8 +1,11 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/gate"
@@ -20,6 +23,14 @@ type Ballot struct {
 	Args *call.Args
 	// Shown, if set, must be the decision's present shown digest.
 	Shown string
+	// Passkey is a WebAuthn assertion over Challenge, as the browser gives it.
+	Passkey json.RawMessage
+	// Standing also approves calls like this one, in advance.
+	Standing *StandingRequest
+
+	// admitVote sets these.
+	as  gate.Voter
+	key string
 }
 
 func (b Ballot) edits(f *trace.File) bool {
@@ -41,7 +52,7 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 		}
 		answer, err = rt.answer(ctx, who, func(t *txn) (string, error) {
 			sent = nil
-			f, refusal := t.admitVote(id, b, true)
+			f, refusal := rt.admitVote(t, id, &b, true)
 			switch {
 			case f == nil:
 				return "", refusal
@@ -49,6 +60,7 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 				return "", t.refused("vote", id, refusal)
 			case !t.decidesAgain(f, b):
 				t.addVote(f, b)
+				t.giveStanding(f, b)
 				return id, nil
 			case problem != nil:
 				return "", problem
@@ -63,7 +75,10 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 				f = t.edit(f, b, p, in, result)
 			} else {
 				t.addVote(f, b)
-				f = t.recheckApproved(f, p, in, result)
+				approved := f
+				if f = t.recheckApproved(f, p, in, result); f.Status != view.Stopped && !f.Terms.Restart {
+					t.giveStanding(approved, b)
+				}
 			}
 			sent = rt.executeIfAsked(context.WithoutCancel(ctx), t, f)
 			return f.ID, nil
@@ -84,7 +99,7 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 func (rt *Runtime) prepareVote(ctx context.Context, who call.Caller, id string, b Ballot) (p *proposal, problem, err error) {
 	var f *trace.File
 	err = rt.read(ctx, who, func(t *txn) error {
-		if found, refusal := t.admitVote(id, b, false); refusal == nil && t.decidesAgain(found, b) {
+		if found, refusal := rt.admitVote(t, id, &b, false); refusal == nil && t.decidesAgain(found, b) {
 			f = found
 		}
 		return nil
@@ -100,7 +115,8 @@ func (rt *Runtime) prepareVote(ctx context.Context, who call.Caller, id string, 
 }
 
 // admitVote returns the decision, if there is one, and why the vote cannot be cast.
-func (t *txn) admitVote(id string, b Ballot, locked bool) (*trace.File, *Refusal) {
+// It notes in the ballot the capacity that the person votes in.
+func (rt *Runtime) admitVote(t *txn, id string, b *Ballot, locked bool) (*trace.File, *Refusal) {
 	d := t.Decision(id)
 	if d == nil && t.who.Role == call.RolePerson {
 		return nil, refuse(CodeNotFound, "There is no decision %q.", call.Shorten(id, 60))
@@ -123,45 +139,62 @@ func (t *txn) admitVote(id string, b Ballot, locked bool) (*trace.File, *Refusal
 	if d.Status != view.Pending {
 		return f, refuse(CodeForbidden, "%s is not among the approvers of this decision.", person)
 	}
+	var err error
 	// An edit is judged in full, so it needs only the standing to reject.
-	if err := gate.MayVote(p, f.Call(), person, b.Approve && !b.edits(f)); err != nil {
+	if b.as, err = t.capacity(f, b.Approve && !b.edits(f), len(b.Passkey) > 0); err != nil {
 		return f, refuse(CodeForbidden, "%v", err)
 	}
-	switch {
-	case b.Shown != "" && b.Shown != f.Shown():
+	if b.Shown != "" && b.Shown != f.Shown() {
 		return f, refuse(CodeStale, "The call has changed since it was shown. Look at it again before you vote.")
+	}
+	if len(b.Passkey) > 0 {
+		if b.key, err = rt.signedBy(t, b.Passkey, Challenge(id, f.Shown(), *b)); err != nil {
+			return f, refuse(CodeForbidden, "%v", err)
+		}
+	}
+	switch {
+	case b.Standing != nil:
+		if refusal := t.checkStanding(f, *b); refusal != nil {
+			return f, refusal
+		}
 	case b.edits(f):
-		return f, checkEdit(p, f, b)
-	case b.Approve && slices.Contains(f.Approvers(), person) && !gate.Count(p, f.Call(), f.Approvers()).Passed:
-		return f, refuse(CodeConflict, "%s has already approved; the decision waits for someone else.", person)
+		return f, checkEdit(p, f, *b)
+	}
+	if b.Approve && t.hasApproved(f, b.as) && !gate.Count(p, f.Call(), f.Approvers()).Passed {
+		return f, refuse(CodeConflict, "%s has already approved; the decision waits for someone else.", cmp.Or(b.as.For, person))
 	}
 	return f, nil
 }
 
+// hasApproved reports whether the caller, or whoever shares their seat, has an approval that counts.
+func (t *txn) hasApproved(f *trace.File, as gate.Voter) bool {
+	c := f.Call()
+	return slices.ContainsFunc(slices.Concat(gate.Count(t.policy(), c, f.Approvers()).ByGate...), func(voter string) bool {
+		return voter == t.who.Name || strings.EqualFold(c.Seat(voter), cmp.Or(as.For, t.who.Name))
+	})
+}
+
 // decidesAgain reports whether a vote edits the call or passes its last gate.
 func (t *txn) decidesAgain(f *trace.File, b Ballot) bool {
-	return b.edits(f) || b.Approve && gate.Count(t.policy(), f.Call(), t.withVoter(f)).Passed
+	return b.edits(f) || b.Approve && gate.Count(t.policy(), f.Call().With(t.who.Name, b.as), append(f.Approvers(), t.who.Name)).Passed
 }
 
-func (t *txn) withVoter(f *trace.File) []string {
-	approvers := f.Approvers()
-	if !slices.Contains(approvers, t.who.Name) {
-		approvers = append(approvers, t.who.Name)
-	}
-	return approvers
-}
-
-// addVote records a vote. Its comment may quote other arguments, which exports then hide too.
+// addVote records the caller's vote. Its comment may quote other arguments, which exports then hide too.
 func (t *txn) addVote(f *trace.File, b Ballot, quoted ...call.Args) {
-	terms := &record.Vote{Approve: b.Approve, Voter: t.personHash(t.who.Name)}
-	body := &record.VoteBody{Voter: t.who.Name, IssuedBy: t.who.IssuedBy, Comment: b.Comment, Shown: f.Shown()}
-	r := record.Record{Leaf: ledger.Leaf{Kind: ledger.KindVote, ID: f.ID, Status: string(view.Rejected)}, Terms: terms, Body: body, Redact: redaction(f.Body, quoted...)}
-	if b.Approve {
-		r.Status, terms.Due = string(view.Pending), gate.Due(t.policy(), f.Call(), t.withVoter(f))
+	body := &record.VoteBody{Voter: t.who.Name, IssuedBy: t.who.IssuedBy, Comment: b.Comment, As: b.as, Key: b.key, Assertion: b.Passkey}
+	if b.edits(f) || b.Args != nil && b.key != "" { // A passkey signed them, even if they changed nothing.
+		body.Args, quoted = b.Args, append(quoted, *b.Args)
 	}
-	if b.edits(f) {
-		body.Args, r.Redact = b.Args, redaction(f.Body, *b.Args)
+	t.recordVote(f, b.Approve, body, quoted...)
+}
+
+func (t *txn) recordVote(f *trace.File, approve bool, body *record.VoteBody, quoted ...call.Args) {
+	body.Shown = f.Shown()
+	f.Ballots = append(f.Ballots, trace.Ballot{VoteBody: body, Approve: approve, At: t.Now()})
+	terms := &record.Vote{Approve: approve, Voter: t.personHash(body.Voter), Standing: body.As.Standing}
+	r := record.Record{Leaf: ledger.Leaf{Kind: ledger.KindVote, ID: f.ID, Status: string(view.Rejected)}, Terms: terms, Body: body, Redact: redaction(f.Body, quoted...)}
+	if approve {
+		r.Status, terms.Due = string(view.Pending), gate.Due(t.policy(), f.Call(), f.Approvers())
 	}
 	t.add(r)
-	f.Ballots = append(f.Ballots, trace.Ballot{VoteBody: body, Approve: b.Approve, At: t.Now()})
 }

@@ -156,3 +156,36 @@ func (w *watchers) wake(ids []string) {
 		}
 	}
 }
+
+// Committed returns a channel that is closed at the next commit. Take it before
+// reading, so that no change is missed.
+func (rt *Runtime) Committed() <-chan struct{} { return rt.commits.next() }
+
+func (rt *Runtime) committed(decisions []string) {
+	rt.watchers.wake(decisions)
+	rt.commits.announce()
+}
+
+// broadcast wakes all who wait for something to happen next.
+type broadcast struct {
+	mu      sync.Mutex
+	changed chan struct{}
+}
+
+func (b *broadcast) next() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.changed == nil {
+		b.changed = make(chan struct{})
+	}
+	return b.changed
+}
+
+func (b *broadcast) announce() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.changed != nil {
+		close(b.changed)
+		b.changed = nil
+	}
+}

@@ -28,7 +28,8 @@ var keys = map[string][]string{
 	"expiration":   {"ttl", "at"},
 	"rule":         {"id", "action", "agent", "when", "unless", "then", "risk", "gate", "reason", "source"},
 	"limit":        {"id", "action", "agent", "per", "window", "amount", "count", "over", "risk", "gate"},
-	"gate":         {"risk", "approvers", "quorum", "timeout", "escalate", "self_approval", "auth"},
+	"gate":         {"risk", "approvers", "quorum", "timeout", "escalate", "self_approval", "auth", "standing"},
+	"standing":     {"within", "count", "amount"},
 	"person":       {"roles", "amount_limit"},
 }
 

@@ -223,9 +223,20 @@ type Gate struct {
 	Timeout      time.Duration
 	Escalate     string
 	SelfApproval bool
-	Auth         string // any, oidc, passkey or prompt
+	Auth         string    // any, oidc, passkey or prompt
+	Standing     *Standing // nil allows no standing approval
 	Pos          document.Position
 }
+
+// Standing caps the standing approvals that a gate accepts.
+type Standing struct {
+	Within time.Duration
+	Count  int      // zero sets no cap
+	Amount *Maximum // nil sets no cap
+}
+
+// MaxStanding is the longest that a gate may let a standing approval last.
+const MaxStanding = 30 * 24 * time.Hour
 
 // Person is one entry under people.
 type Person struct {

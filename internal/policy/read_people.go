@@ -42,6 +42,11 @@ func (c *compiler) readGate(name string, n *document.Node) {
 		Auth:         cmp.Or(n.Get("auth").Choice("any", "oidc", "passkey", "prompt"), "any"),
 		Pos:          n.Key().Pos(),
 	}
+	if at := n.Get("standing"); at != nil {
+		if g.Standing = readStanding(at); g.Auth == "passkey" {
+			at.Key().Errorf("a gate with auth: passkey needs a signature for each call; remove standing, or use another auth")
+		}
+	}
 	if at := n.Get("approvers"); len(g.Approvers) == 0 && !at.Failed() {
 		at.Errorf("nobody can approve; list roles, people or principal")
 	}
@@ -51,6 +56,21 @@ func (c *compiler) readGate(name string, n *document.Node) {
 		c.index.gates[g.Risk] = g
 	}
 	c.Gates[name], c.gates, c.nodes[g] = g, append(c.gates, g), n
+}
+
+func readStanding(n *document.Node) *Standing {
+	n.Keys(keys["standing"]...)
+	s := &Standing{Within: positiveDuration(n.Require("within"), 0)}
+	if s.Within > MaxStanding {
+		n.Get("within").Errorf("a standing approval lasts at most 30d; for longer, change the rule")
+	}
+	if count := n.Get("count"); count != nil {
+		s.Count = positiveInt(count)
+	}
+	if amount := n.Get("amount"); amount != nil {
+		s.Amount = new(readMaximum(amount))
+	}
+	return s
 }
 
 func readAskRisk(n *document.Node) Risk {

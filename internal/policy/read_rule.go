@@ -109,7 +109,12 @@ func readWindow(n *document.Node) Window {
 // nameMeter fills in a limit's Meter and PerID.
 func (c *compiler) nameMeter(l *Limit) {
 	if l.Per != nil {
-		l.PerID = shortHash(strings.TrimSpace(l.Per.Source()))
+		per := strings.TrimSpace(l.Per.Source())
+		if l.Per.Reads("agent") && l.Agent != nil {
+			// In a chain, agent is the first that the limit is over, so the key depends on those.
+			per += fmt.Sprintf("\n%q", slices.Sorted(slices.Values(l.Agent)))
+		}
+		l.PerID = shortHash(per)
 	}
 	zone := ""
 	if l.Window.Calendar != "" {

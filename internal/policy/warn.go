@@ -95,16 +95,13 @@ func (c *compiler) warnGate(g *Gate, holders []string) {
 	if len(c.asked[g]) == 0 {
 		c.warnf(n.Key(), "no call can reach it; name it in a rule or a limit, give an action its risk, or remove it")
 	}
-	if g.Auth == "oidc" || g.Auth == "passkey" {
-		c.warnf(n.Get("auth"), "this version has no %s sign-in, so nobody can vote here; use auth: any", g.Auth)
-	}
 	voters, unheld := 0, false
 	for _, item := range scalars(n.Get("approvers")) {
 		if who := item.Text(); who == principal {
 			voters = 1
 		} else if !slices.Contains(holders, who) {
 			unheld = true
-			c.warnf(item, "nobody holds the role %q, and no person has that id%s", who, hint(who, append(slices.Clip(holders), principal), `add someone under "people"`))
+			c.warnf(item, "nobody holds the role %q, and no person has that id%s", who, hint(who, append(slices.Clip(holders), principal), `add someone under "people", unless your identity provider gives it`))
 		}
 	}
 	for _, p := range c.people {

@@ -28,13 +28,16 @@ type Token struct {
 	Role    call.Role `json:"role"`
 	Hash    string    `json:"hash"` // a keyed hash of the secret
 	OwnRuns bool      `json:"own_runs,omitempty"`
+	Auth    string    `json:"auth,omitempty"`
+	Link    bool      `json:"link,omitempty"` // it can only be exchanged, once, for a session
 	Expires time.Time `json:"expires,omitzero"`
 }
 
 // TokenBody is whose token it is.
 type TokenBody struct {
-	Name      string `json:"name"`
-	Principal string `json:"principal,omitempty"`
+	Name      string   `json:"name"`
+	Roles     []string `json:"roles,omitempty"`
+	Principal string   `json:"principal,omitempty"`
 }
 
 // Run is the terms of an opened run.

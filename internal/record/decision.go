@@ -68,6 +68,8 @@ type Vote struct {
 	Approve bool      `json:"approve"`
 	Voter   string    `json:"voter"`        // a keyed hash
 	Due     time.Time `json:"due,omitzero"` // when a gate that still waits next times out
+	// Standing is the standing approval that the vote uses up.
+	Standing string `json:"standing,omitempty"`
 }
 
 // VoteBody is who voted, and on what.
@@ -77,6 +79,10 @@ type VoteBody struct {
 	Comment  string     `json:"comment,omitempty"`
 	Shown    string     `json:"shown"`
 	Args     *call.Args `json:"args,omitempty"` // an edit
+	As       gate.Voter `json:"as,omitzero"`
+	// Key is the id of the passkey that made Assertion, a WebAuthn signature over the vote.
+	Key       string          `json:"key,omitempty"`
+	Assertion json.RawMessage `json:"assertion,omitempty"`
 }
 
 // Escalation is the terms of an escalation.

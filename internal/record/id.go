@@ -20,6 +20,9 @@ const (
 	TokenID      Prefix = "tok_"
 	HaltID       Prefix = "hlt_"
 	DelegationID Prefix = "dlg_"
+	PasskeyID    Prefix = "key_"
+	DeputyID     Prefix = "dep_"
+	StandingID   Prefix = "std_"
 )
 
 const indexBits = 40

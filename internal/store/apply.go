@@ -30,6 +30,8 @@ func (tx *Tx) apply(r record.Record) {
 		tx.applyDelegation(r)
 	case ledger.KindHalt:
 		tx.applyHalt(r)
+	case ledger.KindPasskey, ledger.KindDeputy, ledger.KindStanding:
+		tx.applyMandate(r)
 	case ledger.KindEnd:
 		tx.applyEnd(r)
 	case ledger.KindRequest:
@@ -53,6 +55,8 @@ func (tx *Tx) applyEnd(r record.Record) {
 		tx.endRun(r.ID)
 	case record.DelegationID.Names(r.ID):
 		tx.endDelegation(r.ID)
+	case tx.Mandate(r.ID) != nil:
+		tx.endMandate(tx.Mandate(r.ID))
 	default:
 		tx.fail(fmt.Errorf("record %d ends %q, which is nothing that can end", r.Index, r.ID))
 	}

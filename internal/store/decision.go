@@ -230,6 +230,7 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 		if !slices.Contains(d.Voters, terms.Voter) {
 			d.Voters = append(d.Voters, terms.Voter)
 		}
+		tx.applyToStandings(d, terms)
 		if !terms.Due.IsZero() {
 			d.Terms.Due = terms.Due
 		}

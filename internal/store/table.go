@@ -23,10 +23,11 @@ var (
 	totals      = newTable[total](9, "totals", nil, nil)
 	charges     = newTable[charge](10, "charges", nil, nil)
 	history     = newTable[Success](11, "history", nil, nil) // what each run has done and may trust
+	mandates    = newTable[Mandate](12, "mandates", nil, nil)
 )
 
 const (
-	tableCount = 12
+	tableCount = 13
 	pageSize   = 256
 	// cacheLimit bounds a transaction's memory when it walks a large table.
 	cacheLimit = 4096

@@ -47,7 +47,7 @@ func (tx *Tx) applyToken(r record.Record) {
 	t := &Token{ID: r.ID, Index: r.Index, At: r.Time, By: r.By, Run: r.Run, Token: *record.As[record.Token](r.Terms)}
 	tokens.put(tx, t.ID, t, time.Time{})
 	aliases.put(tx, join("token", t.Hash), &t.ID, t.Expires)
-	if t.By == "" {
+	if t.By == "" && t.Auth == "" {
 		aliases.put(tx, "own token", &t.ID, time.Time{})
 	}
 	if run := tx.Run(t.Run); run != nil {

@@ -97,7 +97,11 @@ func Outcome(tx *store.Tx, e *store.Execution) *record.OutcomeBody {
 
 // Call returns what its gates judge a voter by.
 func (f *File) Call() gate.Call {
-	return gate.Call{Principal: f.Body.Input.Signal.Principal, Amount: f.Terms.Amount, Currency: f.Terms.Currency, Gates: f.Terms.Gates}
+	c := gate.Call{Principal: f.Body.Input.Signal.Principal, Amount: f.Terms.Amount, Currency: f.Terms.Currency, Gates: f.Terms.Gates}
+	for _, b := range f.Ballots {
+		c = c.With(b.Voter, b.As)
+	}
+	return c
 }
 
 // Approvers returns the people whose approval still counts, in order.

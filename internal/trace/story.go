@@ -146,16 +146,23 @@ func tellGates(gates []gate.Open) []string {
 
 func tellVote(r record.Record, a Audience) (string, []string) {
 	body := record.As[record.VoteBody](r.Body)
+	who := body.Voter
+	switch as := body.As; {
+	case as.Standing != "":
+		who = fmt.Sprintf("The standing approval %s of %s", as.Standing, who)
+	case as.For != "":
+		who += ", as deputy for " + as.For + ","
+	}
 	switch {
 	case !record.As[record.Vote](r.Terms).Approve:
-		return body.Voter + " rejected it.", details("comment", body.Comment)
+		return who + " rejected it.", details("comment", body.Comment, "signed with the passkey", body.Key)
 	case a == Agents:
 		body.Comment = ""
 	}
 	if body.Args != nil {
-		return body.Voter + " edited it.", details("arguments", string(body.Args.Raw()), "comment", body.Comment)
+		return who + " edited it.", details("arguments", string(body.Args.Raw()), "comment", body.Comment, "signed with the passkey", body.Key)
 	}
-	return body.Voter + " approved it.", details("comment", body.Comment)
+	return who + " approved it.", details("comment", body.Comment, "signed with the passkey", body.Key)
 }
 
 func tellOutcome(r record.Record, a Audience) (string, []string) {

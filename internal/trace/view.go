@@ -82,7 +82,10 @@ func (f *File) gates(a Audience) []view.Gate {
 	}
 	tally := gate.Count(f.Rules, f.Call(), f.Approvers())
 	for _, b := range f.Ballots {
-		vote := view.Vote{Voter: b.Voter, Vote: "reject", Comment: b.Comment, At: b.At}
+		vote := view.Vote{Voter: b.Voter, Vote: "reject", Comment: b.Comment, At: b.At, For: b.As.For, Standing: b.As.Standing, Auth: b.As.Auth}
+		if b.As.Passkey {
+			vote.Auth = "passkey"
+		}
 		at := f.gateNaming(b.Voter)
 		if b.Approve {
 			vote.Vote = "approve"

@@ -112,8 +112,11 @@ type Vote struct {
 	Voter string `json:"voter"`
 	Vote  string `json:"vote" enum:"approve,reject"`
 	// Comment reaches an agent only on a rejection.
-	Comment string    `json:"comment,omitempty"`
-	At      time.Time `json:"at"`
+	Comment  string    `json:"comment,omitempty"`
+	At       time.Time `json:"at"`
+	For      string    `json:"for,omitempty" doc:"The person whose deputy the voter is."`
+	Standing string    `json:"standing,omitempty" doc:"The standing approval that cast the vote."`
+	Auth     string    `json:"auth,omitempty" enum:"passkey,oidc,link,slack" doc:"What backs the vote, if more than an issued token."`
 }
 
 // Execution is one redemption of a permit, and what came of it.

@@ -21,6 +21,8 @@ type Token struct {
 	Name      string    `json:"name"`
 	Principal string    `json:"principal,omitempty"`
 	OwnRuns   bool      `json:"own_runs,omitempty"`
+	Auth      string    `json:"auth,omitempty" doc:"How its holder signed in, if it is a session."`
+	Roles     []string  `json:"roles,omitempty" doc:"Roles from the identity provider."`
 	IssuedBy  string    `json:"issued_by,omitempty"`
 	Created   time.Time `json:"created"`
 	Expires   time.Time `json:"expires,omitzero"`
