@@ -29,6 +29,7 @@ var groups = []struct {
 		initCommand,
 		serveCommand,
 		tokenCommand,
+		loginCommand,
 		versionCommand,
 		completionCommand,
 	}},
@@ -67,6 +68,9 @@ type app struct {
 	json      bool
 	config    string
 	tokenFile string
+
+	// savedLogin is the file of the token that login kept, if the command uses it.
+	savedLogin string
 
 	// running is set once cobra has accepted the call. An error before that is a wrong call.
 	running bool

@@ -77,6 +77,8 @@ func (a *app) fix(err error) string {
 		return "\nStart it, or set RUNTIMEOS_URL to where it runs:\n  " + a.command("serve")
 	case !errors.As(err, &refusal):
 		return ""
+	case refusal.Status == http.StatusUnauthorized && a.savedLogin != "":
+		return "\nThe token came from " + a.savedLogin + ". Sign in again:\n  " + a.command("login")
 	case refusal.Status == http.StatusUnauthorized && source == "":
 		return "\nThe admin token of " + a.config + " is not this server's. Set RUNTIMEOS_TOKEN to one that is."
 	case refusal.Status == http.StatusUnauthorized:

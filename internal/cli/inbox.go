@@ -37,7 +37,7 @@ With --json, the Asks are under "items" and the others under "unknown".`,
   runtimeos inbox --json | jq -r '.items[].id'`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
+			c, err := a.personClient()
 			if err != nil {
 				return err
 			}

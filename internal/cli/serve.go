@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/server"
@@ -105,6 +107,12 @@ func (a *app) announce(ctx context.Context, cfg *config.Config, s *server.Server
 			out.Field("Upstreams", "none; add them to "+nearby(cfg.Path))
 		} else {
 			out.Field("Upstreams", strings.Join(ready.Upstreams, ", "))
+		}
+		out.Field("Console", identity.BrowserURL(cmp.Or(cfg.URL, s.URL())))
+		if cfg.OIDC != nil {
+			out.Field("Sign in", "through "+cfg.OIDC.Issuer)
+		} else {
+			out.Field("Sign in", "with a link from: "+a.command("login"))
 		}
 		out.Field("MCP", s.URL()+"/mcp")
 		out.Field("API", s.URL()+"/openapi.json")

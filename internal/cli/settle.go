@@ -50,7 +50,7 @@ charge to limits, and lets the agent try again.`,
 }
 
 func (a *app) settle(ctx context.Context, id string, s settlement) error {
-	c, err := a.client()
+	c, err := a.personClient()
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (v *voting) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c, err := v.client()
+	c, err := v.personClient()
 	if err != nil {
 		return err
 	}
@@ -197,6 +197,9 @@ func (v *voting) needPerson(ctx context.Context, c *remote.Client, me call.Calle
 	text := fmt.Sprintf("only a person can vote, and this is the %s's token.", me.Role)
 	name := "PERSON"
 	if cfg := v.ownConfig(c.URL); cfg != nil {
+		if cfg.OIDC != nil {
+			return fmt.Errorf("%s\nSign in, and vote again:\n  %s\n  %s", text, v.command("login"), v.command(again...))
+		}
 		name = someVoter(cfg.Policy, d, name)
 		file := nearby(filepath.Join(cfg.Keys, starter.ApproverTokenFile))
 		if _, err := os.Stat(file); err == nil {

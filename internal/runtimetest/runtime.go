@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oauth2-proxy/mockoidc"
+
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/server"
 )
@@ -29,6 +31,7 @@ type Options struct {
 	Upstreams []config.Upstream
 	Hold      time.Duration // zero is the config's default; negative is no hold
 	Now       time.Time     // where Start's clock begins; zero is the present
+	OIDC      *config.OIDC  // Start runs a local provider, and fills in the rest; roles are in "groups"
 }
 
 // Runtime is a Runtime that is served in this process.
@@ -37,6 +40,8 @@ type Runtime struct {
 	upstreams []config.Upstream
 	clock     clock
 	server    *server.Server
+	provider  *mockoidc.MockOIDC
+	oidc      *config.OIDC
 }
 
 // clock runs like the real one, at a distance that Advance widens.
@@ -50,6 +55,9 @@ func Start(t testing.TB, o Options) *Runtime {
 	rt := &Runtime{Instance: newInstance(t, o), upstreams: o.Upstreams}
 	if !o.Now.IsZero() {
 		rt.clock.offset.Store(int64(time.Until(o.Now)))
+	}
+	if o.OIDC != nil {
+		rt.startProvider(*o.OIDC)
 	}
 	rt.writeConfig("127.0.0.1:0", o.Hold, nil)
 	t.Cleanup(func() {
@@ -66,6 +74,7 @@ func (rt *Runtime) start() {
 	rt.t.Helper()
 	cfg, err := config.Load(rt.Config)
 	rt.must(err)
+	cfg.OIDC = rt.oidc
 	for _, u := range rt.upstreams {
 		if u.Timeout == 0 {
 			u.Timeout = patience

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/inbound/mcp"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/passkey"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
@@ -36,6 +38,7 @@ type Server struct {
 	store     *store.Store
 	runtime   *lifecycle.Runtime
 	insight   *insight.Insight
+	identity  *identity.Identity
 	upstreams upstreams
 	http      *http.Server
 	unused    unusedConns
@@ -116,12 +119,16 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		URL:        cmp.Or(cfg.URL, s.url),
 		Hold:       cfg.Hold,
 		AdminToken: o.AdminToken,
+		Passkeys:   passkey.Verifier{},
 		Clock:      o.Clock,
 		Log:        o.Log,
 	})
 	if err != nil {
 		_ = s.store.Close()
 		return nil, err
+	}
+	if s.identity, err = identity.New(identity.Options{Runtime: s.runtime, Config: cfg, URL: cmp.Or(cfg.URL, s.url), Log: o.Log}); err != nil {
+		return nil, errors.Join(err, s.runtime.Close(ctx), s.store.Close())
 	}
 	return k, nil
 }
@@ -134,6 +141,7 @@ func (s *Server) routes(k *keys.Keys) http.Handler {
 	mux.Handle("POST /v1/signals", s.whenReady(rest))
 	mux.Handle("/mcp", gateway)
 	mux.Handle("/mcp/{$}", gateway) // Many clients' examples end the URL with a slash.
+	s.identity.Mount(mux)
 	return mux
 }
 
@@ -165,6 +173,9 @@ func (s *Server) Runtime() *lifecycle.Runtime { return s.runtime }
 
 // Insight returns the read model of the Runtime that is served.
 func (s *Server) Insight() *insight.Insight { return s.insight }
+
+// Identity returns what signs people in.
+func (s *Server) Identity() *identity.Identity { return s.identity }
 
 // Ready waits until each upstream's first attempt to connect has ended, or ten
 // seconds have passed. An upstream that is down is no error, since it rejoins by

@@ -53,6 +53,7 @@ func newAPI(o Options) *api {
 	a.decisionRoutes()
 	a.executionRoutes()
 	a.accessRoutes()
+	a.linkRoutes()
 	a.delegationRoutes()
 	a.operatorRoutes()
 	a.publicRoutes()
