@@ -58,11 +58,19 @@ func newChange(r record.Record) Change {
 
 // Derive decides every decision and recheck since a time again, under the policy of
 // its day and from what it recorded, and compares the whole result. It passes each
-// one that differs, or that an export redacts, to found.
+// one that differs, or that an export redacts, to found, and so too each passkey's vote or
+// enrolment that does not hold.
 func Derive(h History, since time.Time, found func(Change) error) (Report, error) {
 	var report Report
 	var active *policy.Policy
+	signed := newSignatures()
 	err := h.each(func(r record.Record) (err error) {
+		if forged := signed.follow(active, r); forged != nil && !r.Time.Before(since) {
+			report.add(*forged)
+			if err := found(*forged); err != nil {
+				return err
+			}
+		}
 		switch {
 		case r.Kind == ledger.KindPolicy:
 			active, err = compile(r)
