@@ -4,31 +4,38 @@
 package console
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
 // Options are what a Console is made from.
 type Options struct {
-	Runtime *lifecycle.Runtime
-	Insight *insight.Insight
-	URL     string // at which people and agents reach the Runtime
-	Log     *slog.Logger
+	Runtime  *lifecycle.Runtime
+	Identity *identity.Identity
+	Insight  *insight.Insight
+	URL      string // at which people and agents reach the Runtime
+	Log      *slog.Logger
 }
 
 // Console serves the pages.
 type Console struct {
-	rt      *lifecycle.Runtime
-	insight *insight.Insight
-	url     string
-	log     *slog.Logger
-	table   []route
-	mux     *http.ServeMux
+	rt       *lifecycle.Runtime
+	identity *identity.Identity
+	insight  *insight.Insight
+	url      string
+	log      *slog.Logger
+	table    []route
+	mux      *http.ServeMux
+
+	closing context.Context
+	drain   context.CancelFunc
 }
 
 // route is one line of the route table. Handlers of GET change nothing, and every
@@ -45,16 +52,29 @@ type route struct {
 
 // New returns the console, to be mounted at the root.
 func New(o Options) *Console {
-	c := &Console{rt: o.Runtime, insight: o.Insight, url: o.URL, log: o.Log, mux: http.NewServeMux()}
+	c := &Console{rt: o.Runtime, identity: o.Identity, insight: o.Insight, url: o.URL, log: o.Log, mux: http.NewServeMux()}
 	if c.log == nil {
 		c.log = slog.New(slog.DiscardHandler)
 	}
-	c.table = slices.Concat(c.oversightRoutes(), assetRoutes())
+	c.closing, c.drain = context.WithCancel(context.Background())
+	c.table = slices.Concat(c.inboxRoutes(), c.oversightRoutes(), c.accountRoutes(), assetRoutes())
 	for _, route := range c.table {
-		c.mux.Handle(route.pattern, c.serve(route))
+		c.mux.Handle(route.pattern, c.identity.Protect(c.serve(route)))
 	}
+	c.mux.Handle("/", c.serve(route{needs: public, handle: func(*request) error {
+		return &lifecycle.Refusal{Code: lifecycle.CodeNotFound, Message: "The console has no page at this address."}
+	}}))
 	return c
 }
+
+// Has reports whether a request is for one of the console's routes.
+func (c *Console) Has(r *http.Request) bool {
+	_, pattern := c.mux.Handler(r)
+	return pattern != "/"
+}
+
+// Drain ends the streams of events, which would otherwise hold a shutdown up.
+func (c *Console) Drain() { c.drain() }
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	secure(w.Header())
@@ -64,7 +84,19 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (c *Console) serve(route route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, hr *http.Request) {
 		r := &request{Request: hr, w: w, console: c}
-		if err := route.handle(r); err != nil {
+		var err error
+		switch r.session, err = c.identity.Session(hr); {
+		case err != nil:
+		case route.needs.metBy(r.session):
+			err = route.handle(r)
+		case r.session != nil:
+			err = &lifecycle.Refusal{Code: lifecycle.CodeForbidden, Message: needWords[route.needs]}
+		case r.Method == http.MethodPost:
+			err = r.redirect(identity.SignInURL("/"))
+		default:
+			err = r.redirect(identity.SignInURL(r.URL.RequestURI()))
+		}
+		if err != nil {
 			r.fail(err)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
@@ -19,7 +20,7 @@ const (
 	public               // none
 )
 
-func (n need) metBy(s *session) bool {
+func (n need) metBy(s *identity.Session) bool {
 	switch {
 	case n == public:
 		return true
@@ -36,12 +37,18 @@ func (n need) metBy(s *session) bool {
 	}
 }
 
+var needWords = map[need]string{
+	person:   "Only a person can do this, and you are signed in as an admin or an auditor. Open a person's sign-in link too.",
+	overseer: "Only an admin or an auditor can open this.",
+	admin:    "Only an admin can do this.",
+}
+
 // request is a request whose session meets its route's need.
 type request struct {
 	*http.Request
 	w       http.ResponseWriter
 	console *Console
-	session *session // nil only on a public route
+	session *identity.Session // nil only on a public route
 }
 
 // reader returns the session's token that sees the most.
@@ -67,6 +74,17 @@ func (r *request) voter() call.Caller {
 		return *r.session.Person
 	}
 	return *r.session.Overseer
+}
+
+// callers returns the session's tokens, the person's first.
+func (r *request) callers() (callers []call.Caller) {
+	if r.session != nil && r.session.Person != nil {
+		callers = append(callers, *r.session.Person)
+	}
+	if r.session != nil && r.session.Overseer != nil {
+		callers = append(callers, *r.session.Overseer)
+	}
+	return callers
 }
 
 // redirect ends a POST by sending the browser to one of the console's paths.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/console"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/inbound/mcp"
@@ -39,6 +40,7 @@ type Server struct {
 	runtime   *lifecycle.Runtime
 	insight   *insight.Insight
 	identity  *identity.Identity
+	console   *console.Console
 	upstreams upstreams
 	http      *http.Server
 	unused    unusedConns
@@ -78,6 +80,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 		return nil, err
 	}
 	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: o.Clock, Log: o.Log})
+	s.console = console.New(console.Options{Runtime: s.runtime, Identity: s.identity, Insight: s.insight, URL: cmp.Or(cfg.URL, s.url), Log: o.Log})
 	s.http = &http.Server{
 		Handler:           s.routes(k),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -127,7 +130,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		_ = s.store.Close()
 		return nil, err
 	}
-	if s.identity, err = identity.New(identity.Options{Runtime: s.runtime, Config: cfg, URL: cmp.Or(cfg.URL, s.url), Log: o.Log}); err != nil {
+	if s.identity, err = identity.New(identity.Options{Runtime: s.runtime, Config: cfg, URL: cmp.Or(cfg.URL, s.url), Log: o.Log, Page: console.SignInPage}); err != nil {
 		return nil, errors.Join(err, s.runtime.Close(ctx), s.store.Close())
 	}
 	return k, nil
@@ -137,7 +140,7 @@ func (s *Server) routes(k *keys.Keys) http.Handler {
 	rest := api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log})
 	gateway := s.whenReady(mcp.Handler(s.runtime, s.log))
 	mux := http.NewServeMux()
-	mux.Handle("/", rest)
+	s.mountConsole(mux, rest)
 	mux.Handle("POST /v1/signals", s.whenReady(rest))
 	mux.Handle("/mcp", gateway)
 	mux.Handle("/mcp/{$}", gateway) // Many clients' examples end the URL with a slash.
@@ -195,6 +198,7 @@ func (s *Server) Close(ctx context.Context) error {
 	s.closeOnce.Do(func() {
 		s.stop()
 		s.runtime.Drain()
+		s.console.Drain()
 		var cut error
 		if err := s.http.Shutdown(ctx); err != nil {
 			cut = fmt.Errorf("some requests were cut off: %w", err)

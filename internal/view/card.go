@@ -26,6 +26,7 @@ type News struct {
 // Card is a decision with all that a person weighs before answering for it.
 type Card struct {
 	Decision
+	Options   Options
 	Facts     []Fact
 	Untrusted []Untrusted
 	Run       RunSoFar
@@ -82,4 +83,11 @@ type Grant struct {
 	LedgerIndex     int64
 	Issued, Expires time.Time
 	MaxExecution    int
+}
+
+// Profile is what the policy and their sign-in say of a person.
+type Profile struct {
+	Roles       []string
+	AmountLimit map[string]call.Decimal // by currency, or under "" for any
+	Colleagues  []string                // the other people in the policy, for someone who is in it
 }
