@@ -76,7 +76,11 @@ func (a *app) login(ctx context.Context, o loginOptions) error {
 		return badInputf("--agent needs a provider, under oidc in the server's configuration. Without one, an admin runs:\n  %s",
 			a.command("token --role agent --name NAME --principal PERSON"))
 	case link:
-		return a.printLink(ctx, methods.URL, remote.TokenRequest{Role: cmp.Or(call.Role(o.role), call.RolePerson), Name: o.name, TTL: o.ttl})
+		role := cmp.Or(call.Role(o.role), call.RolePerson)
+		if people := a.people(address); role == call.RolePerson && o.name != "" && len(people) > 0 && !slices.Contains(people, o.name) {
+			a.log.Hang("! ", screen.Yellow, screen.Plain, o.name+" is not under people in the policy, and so has no roles. Check the spelling.")
+		}
+		return a.printLink(ctx, methods.URL, remote.TokenRequest{Role: role, Name: o.name, TTL: o.ttl})
 	}
 	wanted := []remote.TokenRequest{{Role: call.RoleAdmin, Name: "admin", TTL: o.ttl}}
 	if people := a.people(address); len(people) == 1 {
