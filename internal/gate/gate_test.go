@@ -71,8 +71,8 @@ func TestMayVote(t *testing.T) {
 		{name: "over the amount limit", gates: "manager", person: "mia", amount: 2001, currency: "USD", approve: "at most 2000 USD"},
 		{name: "a listed currency", gates: "manager", person: "max", amount: 100, currency: "EUR"},
 		{name: "an unlisted currency", gates: "manager", person: "max", amount: 1, currency: "USD", approve: `currency "USD"`},
-		{name: "oidc", gates: "sso", person: "mia", approve: "issued token", reject: "issued token"},
-		{name: "passkey", gates: "key", person: "mia", approve: "issued token", reject: "issued token"},
+		{name: "oidc", gates: "sso", person: "mia", approve: "has auth: oidc", reject: "has auth: oidc"},
+		{name: "passkey", gates: "key", person: "mia", approve: "has auth: passkey", reject: "has auth: passkey"},
 		{name: "another gate takes the token", gates: "sso manager", person: "mia"},
 		{name: "a gate that is gone", gates: "gone", person: "mia", unnamed: true, approve: "no longer in the policy", reject: "no longer in the policy"},
 	}

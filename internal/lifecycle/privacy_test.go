@@ -74,3 +74,24 @@ func TestWhatIsPersonalStaysWhereItBelongs(t *testing.T) {
 		t.Errorf("a person is not shown the whole result: %s", result)
 	}
 }
+
+func TestARedactedArgumentStaysHiddenWhereAnotherCallReadsIt(t *testing.T) {
+	w := newWorld(t, `
+actions:
+  change_bank: {effect: update, redact: [iban]}
+  pay: {effect: update, facts: {bank: {last: change_bank}}}
+  audit: {effect: read}
+agents:
+  clerk: {boundary: {action: [read, write]}}
+rules:
+  - {id: changed, action: pay, when: facts.bank != null, then: stop, reason: "Changed to {{ facts.bank.args.iban }}."}
+  - {id: seen, action: audit, when: size(run.results("change_bank")) > 0, then: stop}
+`, "change_bank")
+	clerk := w.as(call.RoleAgent, "clerk")
+	w.call(clerk, "change_bank", `{"iban":"NEWIBAN55"}`)
+	w.want(w.propose(clerk, "pay", `{}`), view.Stopped, "changed")
+	w.want(w.propose(clerk, "audit", `{}`), view.Stopped, "seen")
+	if bytes.Contains(w.export(), []byte("NEWIBAN55")) {
+		t.Error("the export holds the redacted argument")
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
@@ -42,6 +43,10 @@ func newCast(t *testing.T) *cast {
 func (c *cast) pay(amount int) view.Decision {
 	c.serial++
 	return c.agent.Propose("pay", payment(fmt.Sprint("payee", c.serial), amount))
+}
+
+func (c *cast) deputy() object {
+	return object{"deputy": "deputy@example.com", "until": c.Now().Add(time.Hour)}
 }
 
 // attempt is a request, prepared afresh for each caller.
@@ -86,6 +91,7 @@ var access = []struct {
 	{"POST /v1/tokens", 201, "admin", func(*cast, string) (string, any) {
 		return "", object{"role": "admin", "name": "second"}
 	}},
+	{"POST /v1/links", 201, "admin", func(*cast, string) (string, any) { return "", `{"role": "auditor"}` }},
 	{"GET /v1/tokens", 200, "auditor admin", nothing},
 	{"DELETE /v1/tokens/{id}", 204, "admin", func(c *cast, _ string) (string, any) { return c.Agent("clerk").ID, nil }},
 	{"POST /v1/runs", 201, "hook app", func(*cast, string) (string, any) { return "", object{"agent": "other"} }},
@@ -109,9 +115,20 @@ var access = []struct {
 	{"POST /v1/halts", 201, "admin", func(*cast, string) (string, any) {
 		return "", object{"action": "release", "reason": "A drill."}
 	}},
-	{"GET /v1/halts", 200, "auditor admin", nothing},
+	{"GET /v1/halts", 200, "approver owner outsider auditor admin", nothing},
 	{"DELETE /v1/halts/{id}", 204, "admin", func(c *cast, _ string) (string, any) {
 		return runtimetest.Post[view.Halt](c.Admin, "/v1/halts", object{"action": "release", "reason": "A drill."}).ID, nil
+	}},
+	{"POST /v1/deputies", 201, "approver owner outsider", func(c *cast, _ string) (string, any) { return "", c.deputy() }},
+	{"GET /v1/deputies", 200, "approver owner outsider auditor admin", nothing},
+	{"DELETE /v1/deputies/{id}", 204, "approver admin", func(c *cast, _ string) (string, any) {
+		return runtimetest.Post[view.Deputy](c.callers["approver"], "/v1/deputies", c.deputy()).ID, nil
+	}},
+	{"GET /v1/standing-approvals", 200, "approver owner outsider auditor admin", nothing},
+	{"DELETE /v1/standing-approvals/{id}", 204, "approver admin", func(c *cast, _ string) (string, any) {
+		approver := c.callers["approver"]
+		approver.Do("POST", "/v1/decisions/"+c.pay(600).ID+"/votes", object{"vote": "approve", "standing": object{"count": 1, "within": "1h", "total": "600"}}).Want(200)
+		return runtimetest.Get[view.Page[view.Standing]](approver, "/v1/standing-approvals").Items[0].ID, nil
 	}},
 	{"GET /v1/limits", 200, "auditor admin", nothing},
 	{"GET /v1/policy", 200, "auditor admin", nothing},

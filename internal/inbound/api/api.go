@@ -55,6 +55,7 @@ func newAPI(o Options) *api {
 	a.accessRoutes()
 	a.linkRoutes()
 	a.delegationRoutes()
+	a.mandateRoutes()
 	a.operatorRoutes()
 	a.publicRoutes()
 	a.mux.HandleFunc("/", a.unrouted)

@@ -131,6 +131,17 @@ func (f field) setJSON(v reflect.Value, raw []byte) error {
 		return readMap(to, raw)
 	case *[]string:
 		return readStrings(to, raw)
+	case *int:
+		if kind != '0' {
+			return mistyped("a whole number", raw)
+		}
+		return f.setText(v, string(raw))
+	case **standingRequest:
+		if kind != '{' {
+			return mistyped(`an object such as {"count": 5, "within": "8h"}`, raw)
+		}
+		*to = new(standingRequest)
+		return formOf(v.Type().Elem()).readMembers(raw, v.Elem())
 	}
 	if kind != '"' {
 		if f.example != "" {

@@ -27,10 +27,11 @@ type signalRequest struct {
 }
 
 type voteRequest struct {
-	Vote    string     `json:"vote" enum:"approve,reject" example:"approve"`
-	Comment string     `json:"comment,omitempty" doc:"The agent is shown it only on a rejection."`
-	Args    *call.Args `json:"args,omitempty" doc:"The whole arguments again, changed only where the action is editable. This cancels the decision and proposes a new one."`
-	Shown   string     `json:"shown,omitempty" doc:"The decision's shown digest. If the decision has changed since, the vote is refused as stale."`
+	Vote     string           `json:"vote" enum:"approve,reject" example:"approve"`
+	Comment  string           `json:"comment,omitempty" doc:"The agent is shown it only on a rejection."`
+	Args     *call.Args       `json:"args,omitempty" doc:"The whole arguments again, changed only where the action is editable. This cancels the decision and proposes a new one."`
+	Shown    string           `json:"shown,omitempty" doc:"The decision's shown digest. If the decision has changed since, the vote is refused as stale."`
+	Standing *standingRequest `json:"standing,omitempty" doc:"Also approve calls like this one, where its gates allow that."`
 }
 
 type decisionFilter struct {
@@ -73,8 +74,12 @@ func (a *api) decisionRoutes() {
 		summary: "Approve, edit or reject",
 		doc:     "For a person whom one of the decision's gates names. The last approval decides the call again, on fresh facts.",
 	}, func(ctx context.Context, r *request[voteRequest]) (view.Decision, error) {
+		standing, err := r.in.Standing.request()
+		if err != nil {
+			return view.Decision{}, err
+		}
 		return a.Runtime.Vote(ctx, r.who, r.id, lifecycle.Ballot{
-			Approve: r.in.Vote == "approve", Comment: r.in.Comment, Args: r.in.Args, Shown: r.in.Shown,
+			Approve: r.in.Vote == "approve", Comment: r.in.Comment, Args: r.in.Args, Shown: r.in.Shown, Standing: standing,
 		})
 	})
 	route(a, operation{

@@ -36,7 +36,7 @@ agents:
       action: [read, update]
 
 gates:
-  manager: {risk: medium, approvers: [manager], timeout: 4h, escalate: executive}
+  manager: {risk: medium, approvers: [manager], timeout: 4h, escalate: executive, standing: {within: 8h}}
   executive: {risk: high, approvers: [executive], quorum: 2, timeout: 24h}
 
 people:
