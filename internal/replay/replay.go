@@ -7,13 +7,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/gate"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // History passes every record of a ledger to visit, in order, until that fails.
@@ -120,11 +123,35 @@ func derive(p *policy.Policy, r record.Record) (change Change, differs bool, err
 	}
 	was, err := call.Marshal(body.Result)
 	now, err2 := call.Marshal(result)
-	if err = errors.Join(err, err2); err != nil || bytes.Equal(was, now) && r.Verdict == result.Verdict.String() {
+	switch change.Now, err = describe(result), errors.Join(err, err2); {
+	case err != nil:
 		return change, false, err
+	case !bytes.Equal(was, now):
+		change.Causes = causes(body.Result, result)
+	case !follows(r, result):
+		change.Causes = []string{"the record's permit, gates or amount do not follow from its result"}
 	}
-	change.Now, change.Causes = describe(result), causes(body.Result, result)
-	return change, true, nil
+	return change, len(change.Causes) > 0, nil
+}
+
+// follows reports whether the part of a ruling that changes state is what its result gives.
+func follows(r record.Record, result decision.Result) bool {
+	terms, status := record.As[record.Ruling](r.Terms), view.Status(r.Status)
+	if r.Verdict != result.Verdict.String() {
+		return false
+	}
+	if result.Verdict == decision.Stop {
+		return status == view.Stopped
+	}
+	charged := terms.Amount == nil && result.Amount == nil || terms.Amount != nil && result.Amount != nil && terms.Amount.Equal(*result.Amount)
+	switch {
+	case r.Kind == ledger.KindRecheck:
+		return charged || status == view.Stopped
+	case result.Verdict == decision.Act:
+		return charged && status == view.Permitted
+	}
+	return charged && status == view.Pending && terms.Permit == nil &&
+		slices.EqualFunc(terms.Gates, result.Gates, func(g gate.Open, name string) bool { return g.Name == name })
 }
 
 const redacted = "the policy redacts this call in exports; replay it where the store is"

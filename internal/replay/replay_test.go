@@ -169,6 +169,20 @@ func TestDeriveFindsARecordThatThePolicyDoesNotExplain(t *testing.T) {
 	}
 }
 
+func TestDeriveFindsARecordThatAsksAtAnotherGate(t *testing.T) {
+	h, made := lived(t, before)
+	forged := func(visit func(ledger.Record) error) error {
+		return h(func(r ledger.Record) error {
+			r.Leaf = bytes.ReplaceAll(r.Leaf, []byte(`"name":"manager"`), []byte(`"name":"anyone"`))
+			return visit(r)
+		})
+	}
+	var got []string
+	if report, err := replay.Derive(forged, time.Time{}, collect(made, &got)); err != nil || report.Changed != 2 {
+		t.Fatalf("found %q, %v; want both Asks", got, err)
+	}
+}
+
 func TestASavedTestHasTheFewestStepsThatReproduceIt(t *testing.T) {
 	h, made := lived(t, strings.Replace(before, "people:", "limits: [{id: l, per: target, action: pay, window: 24h, amount: 110, over: ask}]\npeople:", 1))
 	for i, steps := range map[int]int{1: 1, 3: 3, 5: 1} {
