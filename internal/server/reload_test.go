@@ -62,9 +62,10 @@ func TestP4AHalfThatParsesIsNotTaken(t *testing.T) {
 
 func TestP4AFailureIsReportedOnceAndCleared(t *testing.T) {
 	for name, spoil := range map[string]func(t *testing.T, path string){
-		"cut":     func(t *testing.T, path string) { save(t, path, grants+rules[:40]) },
-		"emptied": func(t *testing.T, path string) { save(t, path, "") },
-		"removed": func(_ *testing.T, path string) { _ = os.Remove(path) },
+		"cut":                  func(t *testing.T, path string) { save(t, path, grants+rules[:40]) },
+		"cut between sections": func(t *testing.T, path string) { save(t, path, grants) },
+		"emptied":              func(t *testing.T, path string) { save(t, path, "") },
+		"removed":              func(_ *testing.T, path string) { _ = os.Remove(path) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := newConfig(t)
@@ -83,6 +84,35 @@ func TestP4AFailureIsReportedOnceAndCleared(t *testing.T) {
 				t.Errorf("want the first policy, not published again, got %+v", got)
 			}
 		})
+	}
+}
+
+func TestP4ACutIsToldFromAnEdit(t *testing.T) {
+	const limits = "limits:\n  - {id: daily, window: day, count: 5}\n"
+	const board = "gates:\n  board: {risk: critical, approvers: [manager]}\n"
+	type files = map[string]string
+	for name, c := range map[string]struct {
+		was, now files
+		gone     string
+	}{
+		"a rule":          {files{"p": grants + rules}, files{"p": grants}, `rule "frozen"`},
+		"a limit":         {files{"p": grants + rules + limits}, files{"p": grants + rules + "limits:\n"}, `limit "daily"`},
+		"a gate":          {files{"p": grants, "q": rules + board}, files{"p": grants, "q": rules}, `gate "board"`},
+		"and the version": {files{"p": grants + rules + "version: one\n"}, files{"p": grants}, `rule "frozen"`},
+		"a comment":       {files{"p": grants + rules + "# old\n"}, files{"p": grants + rules}, ""},
+		"a moved rule":    {files{"p": grants + rules}, files{"p": grants, "q": rules}, ""},
+		"in the middle":   {files{"p": grants + rules + limits}, files{"p": grants + limits}, ""},
+		"a new version":   {files{"p": "version: one" + grants + rules}, files{"p": "version: two" + grants}, ""},
+		"in another file": {files{"p": grants + rules, "q": "version: one"}, files{"p": grants, "q": "version: two"}, ""},
+	} {
+		was, err := policy.Compile(policy.Source{Documents: c.was})
+		now, err2 := policy.Compile(policy.Source{Documents: c.now})
+		if err != nil || err2 != nil {
+			t.Fatal(name, err, err2)
+		}
+		if err := cutOff(was, now); (err != nil) != (c.gone != "") || err != nil && !strings.Contains(err.Error(), c.gone+" is gone") {
+			t.Errorf("%s: got %v, want %q gone", name, err, c.gone)
+		}
 	}
 }
 

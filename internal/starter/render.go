@@ -122,14 +122,6 @@ actions:
   # Any other action. Without this line, they would be hidden and stopped.
   "*": {effect: execute}
 
-agents:
-  %[2]s:
-    owner: %[3]s
-    # Only a boundary grants. What is prohibited, nobody can approve.
-    boundary:
-      action: [read, write, execute, send]
-%[4]s
-
 # Rules only take away. To let an action run unasked, narrow this one, as with
 #   unless: action == "create_directory"
 rules:
@@ -144,6 +136,16 @@ gates:
 
 people:
   %[3]s: {roles: [approver]}
+
+# Keep this section last, and "action" last in it. A file that is cut short, as
+# by a full disk, then loses its grants before it loses what holds them back.
+agents:
+  %[2]s:
+    owner: %[3]s
+    # Only a boundary grants. What is prohibited, nobody can approve.
+    boundary:
+%[4]s
+      action: [read, write, execute, send]
 `, p.actionLines(), Agent, scalar(p.Person), p.prohibitedLine())
 }
 

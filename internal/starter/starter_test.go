@@ -152,3 +152,17 @@ func TestToolNamesCannotWidenThePolicy(t *testing.T) {
 		}
 	}
 }
+
+func TestP4NoPartOfThePolicyGrants(t *testing.T) {
+	shop := &Server{Upstream: "shop", State: Imported, Tools: []Tool{{"get", policy.Read}, {"wipe", policy.Delete}}, disabledTools: []string{"wipe"}}
+	for _, servers := range [][]*Server{nil, {shop}} {
+		text := strings.TrimSpace((&Project{Person: "sam", Servers: servers}).policyText())
+		for end := range len(text) + 1 {
+			p, err := policy.Compile(policy.Source{Documents: map[string]string{"policy.yaml": text[:end]}})
+			grants := err == nil && p.Agents[Agent] != nil && p.Agents[Agent].Boundary.Action != nil
+			if grants != (end == len(text)) {
+				t.Fatalf("grants is %v, with error %v, for:\n%s", grants, err, text[:end])
+			}
+		}
+	}
+}
