@@ -138,6 +138,9 @@ func (c *compiler) literal(e ast.Expr) node {
 	switch v := e.AsLiteral().(type) {
 	case types.Double:
 		text := doubleText(c.source[c.offset(e):])
+		if err := CheckThousands(text); err != nil {
+			return c.errorf(e, "%v", err)
+		}
 		n, ok := parseNumber(text)
 		if !ok {
 			return c.errorf(e, "this number has too many digits")

@@ -37,6 +37,17 @@ var habits = []struct {
 	{regexp.MustCompile(`([$€£¥])\s*\d`), "write an amount as a bare number, and test currency apart"},
 }
 
+var pointForThousands = regexp.MustCompile(`^(-?[1-9]\d{0,2})\.(\d)00$`)
+
+// CheckThousands refuses a number such as 1.000 or 2.500, whose point much of
+// the world would read as a thousands separator.
+func CheckThousands(number string) error {
+	if m := pointForThousands.FindStringSubmatch(number); m != nil {
+		return fmt.Errorf("%s could be %s%s00 or %[2]s.%[3]s; write one of those", number, m[1], m[2])
+	}
+	return nil
+}
+
 // textOrComment matches string literals and comments.
 var textOrComment = regexp.MustCompile(
 	`(?s)\b[rR](?:""".*?"""|'''.*?'''|"[^"\n]*"|'[^'\n]*')` +

@@ -8,6 +8,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/expr"
 )
 
 // For returns the maximum in a currency. It is false for one that is not listed,
@@ -136,6 +137,8 @@ func readMaximum(n *document.Node) Maximum {
 			n.Errorf("a maximum cannot be negative; write 0 to allow nothing")
 		} else if !n.Failed() && strings.HasSuffix(n.Text(), ".000") {
 			n.Errorf("%s could be %s or %[2]s000; write one of those", n.Text(), d)
+		} else if err := expr.CheckThousands(n.Text()); err != nil && !n.Failed() {
+			n.Errorf("%v", err)
 		}
 		return d
 	}
