@@ -20,6 +20,7 @@ func (c *compiler) checkReads(owner any, actions []*Action) {
 			}
 		}
 		c.checkMembership(e)
+		c.checkColumns(e)
 	}
 }
 

@@ -43,7 +43,7 @@ type compiler struct {
 	nodes       map[any]*document.Node // where each action, fact, agent, rule, limit, gate and person is written
 	expressions map[any][]expression   // of each action, rule and limit
 	programs    map[string]*expr.Program
-	tables      map[string]bool // the data that was read from CSV
+	tables      map[string]*heading // the data that was read from CSV
 	declared    map[string]*document.Node
 
 	agents   []*Agent // in the order written, as are gates and people
@@ -71,7 +71,7 @@ func Compile(source Source) (*Policy, error) {
 			index: index{gates: map[Risk]*Gate{}},
 		},
 		nodes: map[any]*document.Node{}, expressions: map[any][]expression{},
-		programs: map[string]*expr.Program{}, declared: map[string]*document.Node{}, tables: map[string]bool{},
+		programs: map[string]*expr.Program{}, declared: map[string]*document.Node{}, tables: map[string]*heading{},
 	}
 	if err := c.parse(); err != nil {
 		return nil, err

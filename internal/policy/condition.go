@@ -50,7 +50,7 @@ func (c *compiler) checkMembership(e expression) {
 			return
 		}
 		name, isData := strings.CutPrefix(dotted(x.AsCall().Args()[1]), "data.")
-		if rows, _ := c.Data[name].([]any); isData && len(rows) > 0 && c.tables[name] {
+		if isData && c.tables[name] != nil {
 			place, _ := tree.SourceInfo().GetOffsetRange(x.ID())
 			e.node.ErrorAt(int(place.Start), "data.%s is a table, and no value equals a whole row; name the column, as in data.%[1]s.exists(row, row.COLUMN == VALUE)", name)
 		}

@@ -21,6 +21,7 @@ const (
 
 var (
 	year          = regexp.MustCompile(`^(19|20)\d\d$`)
+	usualColumn   = regexp.MustCompile(`(?i)^(\pL+[ _-])?(iban|bic|e-?mail|id|name|domain|host|url|ip|address|account|phone|number|code|sku)$`)
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;|\t])"?[,;|\t ]*(\n|$)`)
 )
 
@@ -32,6 +33,7 @@ type sheet struct {
 	rows      []row
 	header    int // in rows
 	problems  document.Problems
+	warnings  document.Problems
 }
 
 type row struct {
@@ -41,8 +43,8 @@ type row struct {
 	spaced bool     // a blank row comes before it
 }
 
-// readCSV returns a list with one map for each row, keyed by the header.
-func readCSV(name, text string) (any, document.Problems) {
+// readCSV finds a file's separator and header.
+func readCSV(name, text string) *sheet {
 	separators := []rune{'\t', ';', ',', '|'}
 	lines := strings.Split(text, "\n")
 	if m := separatorLine.FindStringSubmatch(text); m != nil {
@@ -57,7 +59,7 @@ func readCSV(name, text string) (any, document.Problems) {
 	if best == nil {
 		best = oneColumn(name, text, lines)
 	}
-	return best.table()
+	return best
 }
 
 // oneColumn reads a file in which no separator gives a header. A comma there is
@@ -69,12 +71,20 @@ func oneColumn(name, text string, lines []string) *sheet {
 	}
 	s.header = 0
 	for i := 1; i < min(len(s.rows), 4); i++ {
-		if s.rows[i].spaced && strings.Contains(s.rows[0].cells[0], " ") && s.rows[i].named() {
+		if s.rows[i].spaced && strings.Contains(s.rows[0].cells[0], " ") && s.rows[i].named() || s.namesWhatFollows(i) {
 			s.header = i
 			break
 		}
 	}
 	return s
+}
+
+// namesWhatFollows reports whether row i, and not the first, has a usual name
+// for a column, and all the rows below it look like ids or addresses.
+func (s *sheet) namesWhatFollows(i int) bool {
+	word := func(r row) bool { return !strings.ContainsAny(r.cells[0], "0123456789@.") }
+	return usualColumn.MatchString(s.rows[i].cells[0]) && !usualColumn.MatchString(s.rows[0].cells[0]) &&
+		i+1 < len(s.rows) && !slices.ContainsFunc(s.rows[i+1:], word)
 }
 
 func split(name, text string, lines []string, separator rune) *sheet {
@@ -150,9 +160,11 @@ func (s *sheet) mend(bad *csv.ParseError) []string {
 }
 
 func (s *sheet) errorf(line int, format string, args ...any) {
-	s.problems = append(s.problems, document.Problem{
-		Pos: document.Position{File: s.name, Line: line}, Message: fmt.Sprintf(format, args...), Source: s.lines[line-1],
-	})
+	s.problems = append(s.problems, s.problem(line, format, args...))
+}
+
+func (s *sheet) problem(line int, format string, args ...any) document.Problem {
+	return document.Problem{Pos: document.Position{File: s.name, Line: line}, Message: fmt.Sprintf(format, args...), Source: s.lines[line-1]}
 }
 
 // remark reports a Markdown fence, or a comment above the table. A column may be named "#".
@@ -220,6 +232,13 @@ func (s *sheet) fit() (n int) {
 
 func hasLetter(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) }
 
+func (s *sheet) heading() *heading {
+	header := s.rows[s.header]
+	columns := slices.DeleteFunc(slices.Clone(header.cells), func(name string) bool { return name == "" })
+	return &heading{columns, document.Position{File: s.name, Line: header.line}}
+}
+
+// table returns a list with one map for each row, keyed by the header.
 func (s *sheet) table() (any, document.Problems) {
 	if s.problems != nil {
 		return nil, s.problems
@@ -239,6 +258,9 @@ func (s *sheet) table() (any, document.Problems) {
 	}
 	if s.problems != nil {
 		return nil, s.problems
+	}
+	if len(rows) == 0 {
+		s.warnings = append(s.warnings, s.problem(header.line, "the table has no rows, so nothing is ever found in it: this line was taken as its header; if it is a value, add a row of names above it"))
 	}
 	table := make([]any, len(rows))
 	for i := range rows {

@@ -45,6 +45,7 @@ type column struct {
 	name    string
 	cells   []string
 	numeric bool
+	money   bool     // its cells were written with a currency
 	fits    notation // the notations that fit every cell
 	values  []any
 }
@@ -75,6 +76,7 @@ func (n notation) read(cell string) json.Number {
 
 func (s *sheet) columns(header row, rows []row) (columns []*column) {
 	var shown notation // by the columns that fit only one
+	s.warnings = nil   // Any are from a reading that still had the total row.
 	for i, name := range header.cells {
 		col := &column{name: name, fits: either}
 		for _, r := range rows {
@@ -84,6 +86,7 @@ func (s *sheet) columns(header row, rows []row) (columns []*column) {
 			}
 			col.cells = append(col.cells, cell)
 		}
+		s.dropCurrency(col, rows)
 		if stray := col.classify(); stray >= 0 {
 			s.errorf(rows[stray].line, `column %q holds numbers, and %q is not one; correct it or leave it empty (or, if the column is text, write it as ="%[2]s")`, name, call.Shorten(col.cells[stray], 60))
 		}
@@ -98,14 +101,16 @@ func (s *sheet) columns(header row, rows []row) (columns []*column) {
 			shown |= col.fits
 		}
 	}
-	if shown == 0 && s.separator == ',' {
-		shown = decimalPoint
-	}
 	for _, col := range columns {
-		if col.numeric {
-			s.readNumbers(col, rows, shown)
-		} else {
+		// Commas between cells suggest decimal points, but 1.250 € is hardly 1.25.
+		doubtful := col.money && slices.ContainsFunc(col.cells, func(cell string) bool { return strings.Contains(cell, ".") })
+		switch {
+		case !col.numeric:
 			col.readWords()
+		case shown == 0 && s.separator == ',' && !doubtful:
+			s.readNumbers(col, rows, decimalPoint)
+		default:
+			s.readNumbers(col, rows, shown)
 		}
 	}
 	return columns

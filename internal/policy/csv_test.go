@@ -12,7 +12,8 @@ import (
 
 func TestTables(t *testing.T) {
 	runCorpus(t, "testdata/tables.txtar", 0, func(t *testing.T, _ []txtar.File, input txtar.File) string {
-		value, problems := readCSV("t.csv", string(input.Data))
+		s := readCSV("t.csv", string(input.Data))
+		value, problems := s.table()
 		if problems != nil {
 			return problems.Error()
 		}
@@ -20,7 +21,7 @@ func TestTables(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return string(rows)
+		return strings.TrimSpace(string(rows) + "\n" + s.warnings.Error())
 	})
 }
 
@@ -49,7 +50,7 @@ func FuzzCSV(f *testing.F) {
 		if err != nil {
 			return
 		}
-		value, problems := readCSV("t.csv", text)
+		value, problems := readCSV("t.csv", text).table()
 		if (value == nil) == (problems == nil) {
 			t.Fatalf("want rows or problems, got %v and %v", value, problems)
 		}

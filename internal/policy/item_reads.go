@@ -16,24 +16,29 @@ import (
 // own Refs stop. Both args.lines[0].price and args.lines.all(l, l.price > 0)
 // read args, lines, price.
 func itemReads(source string) []expr.Ref {
-	if !strings.Contains(source, "args") || !strings.ContainsAny(source, "[,") {
-		return nil
+	return walkItems(source, "args").refs
+}
+
+// walkItems finds the reads inside the lists under root.
+func walkItems(source, root string) *itemWalk {
+	w := &itemWalk{}
+	if !strings.Contains(source, root) || !strings.ContainsAny(source, "[,") {
+		return w
 	}
-	tree := syntaxOf(source)
-	if tree == nil {
-		return nil
+	if tree := syntaxOf(source); tree != nil {
+		w.info = tree.SourceInfo()
+		w.note(w.walk(tree.Expr(), map[string][]string{root: {root}}))
 	}
-	w := &itemWalk{info: tree.SourceInfo()}
-	w.note(w.walk(tree.Expr(), map[string][]string{"args": {"args"}}))
-	return w.refs
+	return w
 }
 
 type itemWalk struct {
-	info *ast.SourceInfo
-	refs []expr.Ref
+	info    *ast.SourceInfo
+	refs    []expr.Ref
+	guarded [][]string // the paths that has(), .? or in asks about
 }
 
-// reading is the part of the arguments that an expression yields. Its path is
+// reading is the part of the root that an expression yields. Its path is
 // nil for any other value.
 type reading struct {
 	expr.Ref
@@ -80,7 +85,10 @@ func (w *itemWalk) call(c ast.CallExpr, scope map[string][]string) (result readi
 	if name == operators.Index || name == operators.OptIndex || name == operators.OptSelect {
 		switch key := args[1].AsLiteral().(type) {
 		case types.String:
-			return w.walk(args[0], scope).key(string(key))
+			if result = w.walk(args[0], scope).key(string(key)); name != operators.Index {
+				w.guarded = append(w.guarded, result.Path)
+			}
+			return result
 		case types.Int:
 			result = w.walk(args[0], scope)
 			result.inList = true
@@ -102,9 +110,20 @@ func (w *itemWalk) call(c ast.CallExpr, scope map[string][]string) (result readi
 		if overItems && (len(args) == 2 || name == "map" && len(args) == 3) && len(list.Path) > 1 {
 			scope[args[0].AsIdent()] = list.Path
 		}
+		// With two variables this may be a map, and only data is known well enough to tell.
+		overPairs := slices.Contains([]string{"all", "exists", "exists_one", "existsOne", "transformList", "transformMap"}, name)
+		if overPairs && len(args) > 2 && len(list.Path) > 1 && list.Path[0] == "data" && !list.inList {
+			scope[args[1].AsIdent()] = list.Path
+		}
 	}
-	for _, arg := range args {
-		w.note(w.walk(arg, scope))
+	for i, arg := range args {
+		read := w.walk(arg, scope)
+		w.note(read)
+		if key, ok := args[0].AsLiteral().(types.String); ok && name == operators.In && i == 1 {
+			w.guarded = append(w.guarded, read.key(string(key)).Path)
+		} else if name == "has" {
+			w.guarded = append(w.guarded, read.Path)
+		}
 	}
 	return result
 }

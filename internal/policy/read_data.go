@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,22 +25,21 @@ func (c *compiler) readData(name string, n *document.Node) {
 	case file == "":
 	case !found:
 		at.Errorf("%s is not among the policy's files; add it", file)
-	default:
-		value, problems := dataReader(file)(file, text)
-		c.tables[name] = !strings.EqualFold(path.Ext(file), ".json")
+	case strings.EqualFold(path.Ext(file), ".json"):
+		value, problems := readJSON(file, text)
 		c.Data[name], c.problems = value, append(c.problems, problems...)
+	default:
+		s := readCSV(file, text)
+		value, problems := s.table()
+		c.Data[name], c.problems, c.Warnings = value, append(c.problems, problems...), append(c.Warnings, s.warnings...)
+		if problems == nil {
+			c.tables[name] = s.heading()
+		}
 	}
 }
 
-// dataReader returns the reader for a file's kind, or nil.
-func dataReader(file string) func(name, text string) (any, document.Problems) {
-	switch strings.ToLower(path.Ext(file)) {
-	case ".json":
-		return readJSON
-	case ".csv", ".tsv", ".txt":
-		return readCSV
-	}
-	return nil
+func isDataFile(file string) bool {
+	return slices.Contains([]string{".json", ".csv", ".tsv", ".txt"}, strings.ToLower(path.Ext(file)))
 }
 
 func readJSON(name, text string) (any, document.Problems) {

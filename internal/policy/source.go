@@ -108,7 +108,7 @@ func (s *Source) readData(dir, name string) (problems document.Problems) {
 // is nil for data that is written inline.
 func dataFile(n *document.Node) (string, *document.Node) {
 	at := n.Get("file")
-	if at == nil || len(n.Entries()) > 1 && (at.Kind() != document.Scalar || dataReader(at.Text()) == nil) {
+	if at == nil || len(n.Entries()) > 1 && (at.Kind() != document.Scalar || !isDataFile(at.Text())) {
 		return "", nil
 	}
 	n.Keys("file")
@@ -117,7 +117,7 @@ func dataFile(n *document.Node) (string, *document.Node) {
 	case at.Failed():
 	case path.IsAbs(file) || strings.Index(file, ":") == 1:
 		at.Errorf("write the path relative to the policy, so that it is the same on every machine")
-	case dataReader(file) == nil:
+	case !isDataFile(file):
 		at.Errorf("a data file must end in .csv, .tsv, .txt or .json; save it as CSV or JSON")
 	default:
 		return file, at

@@ -28,6 +28,8 @@ func (c *compiler) warn() {
 			c.warnf(c.nodes[a].Key(), "it is granted nothing; add a boundary, as in boundary: {action: [read]}")
 		}
 	}
+	c.warnOwners()
+	c.warnCurrencies()
 	var holders []string
 	for _, p := range c.people {
 		holders = append(append(holders, p.ID), p.Roles...)
