@@ -123,6 +123,32 @@ func TestSecrets(t *testing.T) {
 	}
 }
 
+func TestPathsAndSystemVariablesAreNotSecrets(t *testing.T) {
+	dir := t.TempDir()
+	for _, c := range []struct {
+		name, value string
+		secret      bool
+	}{
+		{"HOME", "/home/nobody-here", false},
+		{"USER", "samantha", false},
+		{"PATH", "/usr/bin:/bin", false},
+		{"PWD", dir, false},
+		{"PROJECT", dir, false},
+		{"PROJECT", filepath.Join(dir, "absent"), true},
+		{"PROJECT", "runtimeos.yaml", true},
+		{"KEY_FILE", dir, true},
+		{"HOME_TOKEN", "abcdef", true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			name, _ := write(t, `upstreams: {a: {command: x, args: ["${`+c.name+`}/work"]}}`)
+			t.Setenv(c.name, c.value)
+			if got := must(config.Load(name)).Upstreams[0].Secrets; (got != nil) != c.secret {
+				t.Errorf("%s gives the secrets %q", c.value, got)
+			}
+		})
+	}
+}
+
 func TestLocateNeedsNoCredentials(t *testing.T) {
 	name, dir := write(t, `{keys: k, upstreams: {a: {url: "${RUNTIMEOS_TEST_UNSET}"}}}`)
 	if c, err := config.Locate(name); err != nil || c.Keys != filepath.Join(dir, "k") || c.Upstreams != nil {

@@ -16,7 +16,7 @@ var (
 )
 
 // expand returns a scalar with each ${NAME} replaced, once, and whether it could
-// be read. If found is not nil, it gains the values that the environment gave.
+// be read. If found is not nil, it gains the environment's values that may be secret.
 func expand(n *document.Node, found *[]string) (string, bool) {
 	text := n.Text()
 	var out strings.Builder
@@ -35,7 +35,7 @@ func expand(n *document.Node, found *[]string) (string, bool) {
 			n.ErrorAt(utf8.RuneCountInString(text[:m[0]]), "write ${NAME}, with only letters, digits and _ in the name, to read the environment, or $${ for a plain ${")
 		case !set:
 			n.ErrorAt(utf8.RuneCountInString(text[:m[0]]), "the environment has no %s; set it, or write $${ for a plain ${", name)
-		case found != nil:
+		case found != nil && !ordinary(name, value):
 			*found = append(*found, value)
 		}
 		out.WriteString(value)

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +22,22 @@ var (
 	urlPassword    = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
 	queryParameter = regexp.MustCompile(`[?&]([\w.-]+)=([^&#\s]+)`)
 	schemeAndToken = regexp.MustCompile(`(?i)^(?:bearer|basic|token)\s+(\S+)$`)
+	systemName     = regexp.MustCompile(`(?i)^(HOME(DRIVE|PATH)?|USER(NAME|PROFILE)?|LOGNAME|(HOST|COMPUTER)NAME|SHELL|TERM|TZ|LANG(UAGE)?|LC_[A-Z]+|` +
+		`(NODE_|PYTHON|GO|CLASS|LD_LIBRARY_)?PATH|PATHEXT|TMPDIR|TE?MP|(LOCAL)?APPDATA|XDG_[A-Z]+_(HOME|DIRS?))$`)
 )
+
+// ordinary reports whether a variable only describes the machine. Hiding such a
+// value would spoil the paths in results, which a model must be able to send back.
+func ordinary(name, value string) bool {
+	if systemName.MatchString(name) {
+		return true
+	}
+	if credentialName.MatchString(name) || !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
 
 // secretsOf adds what is secret by its place to what came from the environment.
 func secretsOf(u Upstream) []string {
