@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,8 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/starter"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -48,7 +52,7 @@ With --json, the Asks are under "items" and the others under "unknown".`,
 			if box.Unknown, err = oldestFirst(cmd.Context(), c, "outcome", string(call.Unknown)); err != nil {
 				return err
 			}
-			return a.result(box, func(out *screen.Screen) { a.showInbox(out, box, full) })
+			return a.result(box, func(out *screen.Screen) { a.showInbox(out, box, a.voterFile(cmd.Context(), c), full) })
 		},
 	}
 	cmd.Flags().BoolVar(&full, "full", false, "show long text whole")
@@ -61,7 +65,7 @@ func oldestFirst(ctx context.Context, c *remote.Client, filter, value string) ([
 	return decisions, err
 }
 
-func (a *app) showInbox(out *screen.Screen, box inbox, full bool) {
+func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bool) {
 	now, cut := time.Now(), false
 	if len(box.Items) == 0 {
 		out.Line("Nothing is waiting for a vote.")
@@ -71,7 +75,11 @@ func (a *app) showInbox(out *screen.Screen, box inbox, full bool) {
 	for _, d := range box.Items {
 		out.Blank()
 		cut = out.Card(d, now, full) || cut
-		out.Command(2, a.commandAs("approve", d.ID, "--shown", shortShown(d.Shown)))
+		approve := []string{"approve", d.ID, "--shown", shortShown(d.Shown)}
+		if voterFile != "" {
+			approve = append(approve, "--token-file", voterFile)
+		}
+		out.Command(2, a.command(approve...))
 	}
 	if len(box.Unknown) > 0 {
 		out.Blank()
@@ -93,6 +101,28 @@ func (a *app) showInbox(out *screen.Screen, box inbox, full bool) {
 		out.Blank()
 		out.Text(0, screen.Dim, "Some text was cut. Add --full to see all of it.")
 	}
+}
+
+// voterFile returns the --token-file that a vote needs, or "": the reader's own
+// if they are a person, and otherwise the one that init issued.
+func (a *app) voterFile(ctx context.Context, c *remote.Client) string {
+	var me call.Caller
+	if err := c.Get(ctx, "/v1/me", &me); err != nil || me.Role == call.RolePerson {
+		return a.tokenFile
+	}
+	return approverFile(a.ownConfig(c.URL))
+}
+
+// approverFile returns the file of the person's token that init issued, or "".
+func approverFile(cfg *config.Config) string {
+	if cfg == nil {
+		return ""
+	}
+	file := filepath.Join(cfg.Keys, starter.ApproverTokenFile)
+	if _, err := os.Stat(file); err != nil {
+		return ""
+	}
+	return nearby(file)
 }
 
 // commandAs is command with the same --token-file too.

@@ -8,9 +8,13 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
+	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +55,7 @@ gateway, and prints the one entry that replaces them. It does not change FILE.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.initialise(cmd.Context(), o, args) },
 	}
 	cmd.Flags().StringVar(&o.Listen, "listen", config.DefaultListen, "serve on this `ADDRESS`")
-	cmd.Flags().StringVar(&o.Person, "person", "", "the `ID` of the person who approves (default: your login name)")
+	cmd.Flags().StringVar(&o.Person, "person", "", "the `ID` of the person who approves (default: git's user.email, or your login name)")
 	return cmd
 }
 
@@ -66,10 +70,8 @@ func (a *app) initialise(ctx context.Context, o starter.Options, files []string)
 	if err := starter.Check(o.Config); err != nil {
 		return badInput(err)
 	}
-	for _, name := range []string{os.Getenv("USER"), os.Getenv("USERNAME"), "you"} {
-		if o.Person == "" {
-			o.Person = name
-		}
+	if o.Person == "" {
+		o.Person = ownName(ctx)
 	}
 	o.AdminToken = strings.TrimSpace(os.Getenv(envAdminToken))
 	client := &starter.Client{Section: "mcpServers"}
@@ -100,6 +102,23 @@ func (a *app) initialise(ctx context.Context, o starter.Options, files []string)
 		showProject(out, p)
 		a.showNextSteps(out, result, files)
 	})
+}
+
+// ownName returns what to call the user, in the ledger and to agents.
+func ownName(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	email, _ := exec.CommandContext(ctx, "git", "config", "user.email").Output() // It is empty without git.
+	names := []string{string(email), os.Getenv("USER"), os.Getenv("USERNAME")}
+	if account, err := user.Current(); err == nil {
+		names = append(names, account.Username)
+	}
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name != "" && !strings.ContainsFunc(name, unicode.IsControl) {
+			return name
+		}
+	}
+	return "operator"
 }
 
 func showProject(out *screen.Screen, p *starter.Project) {

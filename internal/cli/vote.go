@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +14,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
-	"github.com/runtime-os/runtimeos/internal/starter"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -185,8 +182,11 @@ func (v *voting) needPerson(ctx context.Context, c *remote.Client, me call.Calle
 	again := []string{v.vote}
 	if d.ID != "" {
 		again = append(again, d.ID)
-		// The server refuses this too. Sending it puts the attempt on record.
-		_, _ = c.Vote(ctx, d.ID, remote.Ballot{Vote: v.vote})
+		// The server refuses this too. Sending it puts the attempt on record, but
+		// falling back on the admin's token is not something that the user tried.
+		if v.tokenSource() != "" {
+			_, _ = c.Vote(ctx, d.ID, remote.Ballot{Vote: v.vote})
+		}
 	}
 	// What the user asked for must survive being pasted.
 	for _, flag := range [][2]string{{"--shown", v.shown}, {"--args", v.edit}, {"--comment", v.comment}} {
@@ -201,8 +201,7 @@ func (v *voting) needPerson(ctx context.Context, c *remote.Client, me call.Calle
 			return fmt.Errorf("%s\nSign in, and vote again:\n  %s\n  %s", text, v.command("login"), v.command(again...))
 		}
 		name = someVoter(cfg.Policy, d, name)
-		file := nearby(filepath.Join(cfg.Keys, starter.ApproverTokenFile))
-		if _, err := os.Stat(file); err == nil {
+		if file := approverFile(cfg); file != "" {
 			text += "\nUse the one that init issued:\n  " + v.command(append(again, "--token-file", file)...)
 		}
 	}
