@@ -15,11 +15,11 @@ const Hidden = "[hidden]"
 const shortestSecret = 4
 
 // Secrets returns the text of every string and number under the named fields of
-// a JSON value. A name matches at any depth, and "card.number" matches a field
-// number directly inside a field card.
+// a JSON value. A name matches at any depth and in any letter case, and
+// "card.number" matches a field number directly inside a field card.
 func Secrets(v any, fields []string) []string {
 	var found []string
-	walk(v, "", fields, false, func(scalar any, inside bool) any {
+	walk(v, "", suffixes(fields), false, func(scalar any, inside bool) any {
 		if text, ok := scalarText(scalar); ok && inside && text != "" {
 			found = append(found, text)
 		}
@@ -42,7 +42,7 @@ func Hide(v any, fields, secrets []string) any {
 		}
 	}
 	replacer := strings.NewReplacer(pairs...)
-	return walk(v, "", fields, false, func(scalar any, inside bool) any {
+	return walk(v, "", suffixes(fields), false, func(scalar any, inside bool) any {
 		switch scalar := scalar.(type) {
 		case string:
 			if !inside && !whole[scalar] {
@@ -106,22 +106,33 @@ func hideInMCP(result map[string]any, fields []string) {
 	}
 }
 
+func foldCase(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+
+// suffixes returns how the path of each field ends, as walk writes paths.
+func suffixes(fields []string) []string {
+	ends := make([]string, len(fields))
+	for i, field := range fields {
+		ends[i] = "." + foldCase(field)
+	}
+	return ends
+}
+
 // walk copies a JSON value, passing each scalar through visit, which is told
-// whether the scalar lies inside one of the fields.
-func walk(v any, path string, fields []string, inside bool, visit func(scalar any, inside bool) any) any {
+// whether the scalar lies inside a field whose path has one of the ends.
+func walk(v any, path string, ends []string, inside bool, visit func(scalar any, inside bool) any) any {
 	switch v := v.(type) {
 	case map[string]any:
 		out := make(map[string]any, len(v))
 		for name, item := range v {
-			below := path + "." + name
-			named := slices.ContainsFunc(fields, func(field string) bool { return strings.HasSuffix(below, "."+field) })
-			out[name] = walk(item, below, fields, inside || named, visit)
+			below := path + "." + foldCase(name)
+			named := slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(below, end) })
+			out[name] = walk(item, below, ends, inside || named, visit)
 		}
 		return out
 	case []any:
 		out := make([]any, len(v))
 		for i, item := range v {
-			out[i] = walk(item, path, fields, inside, visit)
+			out[i] = walk(item, path, ends, inside, visit)
 		}
 		return out
 	default:
