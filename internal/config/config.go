@@ -37,6 +37,8 @@ type Config struct {
 	Upstreams []Upstream
 	// OIDC is nil without a provider. Locate says only whether there is one.
 	OIDC *OIDC
+	// Notify is left out by Locate.
+	Notify Notify
 }
 
 // Upstream is a system that the gateway calls. It has a Command or a URL, never both.

@@ -16,14 +16,13 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams", "oidc"}
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams", "oidc", "notify"}
 
 // absentSections are refused by name. Ignoring one would leave its author
 // believing in a protection that is not there.
 var absentSections = map[string]string{
 	"caps":       `this version has no "caps"; remove the section, and use the policy's limits`,
 	"tls":        `this version has no "tls"; remove the section, and serve HTTPS from a proxy in front`,
-	"notify":     `this version has no "notify"; remove the section`,
 	"witnesses":  `this version has no "witnesses"; remove the section, and keep checkpoints elsewhere yourself`,
 	"retention":  `this version has no "retention"; remove the section`,
 	"edge":       `this version has no "edge"; remove the section`,
@@ -64,6 +63,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	}
 	c.OIDC = readOIDC(root.Get("oidc"), withUpstreams)
 	if withUpstreams {
+		c.Notify = readNotify(root.Get("notify"))
 		for _, e := range root.Get("upstreams").Entries() {
 			c.Upstreams = append(c.Upstreams, dir.upstream(e))
 		}

@@ -41,6 +41,7 @@ type Server struct {
 	insight   *insight.Insight
 	identity  *identity.Identity
 	console   *console.Console
+	notices   notices
 	upstreams upstreams
 	http      *http.Server
 	unused    unusedConns
@@ -96,6 +97,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	attempts := s.upstreams.start(s.runtime)
 	s.background.Go(func() { s.insight.Follow(ctx) })
+	s.background.Go(func() { s.notices.Run(ctx) })
 	s.background.Go(func() { s.becomeReady(ctx, attempts) })
 	s.background.Go(func() { newReloader(cfg.Policy, first, s.runtime, o.Log).run(ctx, o.PolicyPoll) })
 	s.background.Go(func() {
@@ -133,6 +135,9 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 	if s.identity, err = identity.New(identity.Options{Runtime: s.runtime, Config: cfg, URL: cmp.Or(cfg.URL, s.url), Log: o.Log, Page: console.SignInPage}); err != nil {
 		return nil, errors.Join(err, s.runtime.Close(ctx), s.store.Close())
 	}
+	if err := s.openNotices(ctx, cfg, o, k); err != nil {
+		return nil, errors.Join(err, s.runtime.Close(ctx), s.store.Close())
+	}
 	return k, nil
 }
 
@@ -145,6 +150,7 @@ func (s *Server) routes(k *keys.Keys) http.Handler {
 	mux.Handle("/mcp", gateway)
 	mux.Handle("/mcp/{$}", gateway) // Many clients' examples end the URL with a slash.
 	s.identity.Mount(mux)
+	s.notices.mount(mux)
 	return mux
 }
 
@@ -204,6 +210,7 @@ func (s *Server) Close(ctx context.Context) error {
 			cut = fmt.Errorf("some requests were cut off: %w", err)
 			_ = s.http.Close()
 		}
+		s.notices.finish(ctx)
 		s.background.Wait()
 		s.closeErr = errors.Join(cut, s.runtime.Close(ctx), s.upstreams.close(), s.store.Close())
 	})
