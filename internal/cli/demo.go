@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/demo"
@@ -16,13 +19,21 @@ func demoCommand(a *app) *cobra.Command {
 tickets through the MCP gateway. You answer one Ask. It needs no key, network or
 other program, and leaves nothing behind.
 
+On a terminal it also opens the console, with two weeks of scripted history, and
+serves it until Ctrl-C. You can answer the Ask there. With --yes or --json, or
+with input that is no terminal, it opens nothing and ends with its story.
+
 With --json the story goes to standard error, and a summary to standard output.`,
 		Example: `  runtimeos demo
   runtimeos demo --yes`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			outliveReader()
-			summary, err := demo.Run(cmd.Context(), demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: quote(program())})
+			options := demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: quote(program())}
+			if in, ok := a.in.(*os.File); ok && term.IsTerminal(int(in.Fd())) && a.out.Terminal() && !yes && !a.json {
+				options.Open = openInBrowser
+			}
+			summary, err := demo.Run(cmd.Context(), options)
 			if err != nil {
 				return err
 			}

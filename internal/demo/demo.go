@@ -1,5 +1,5 @@
-// Package demo shows the Runtime at work on the refund desk. Only the agent is
-// scripted: every verdict, reply and record that it prints is the real one.
+// Package demo shows the Runtime at work on the refund desk. The agent and the
+// desk's past are scripted: every verdict, reply and record is the real one.
 package demo
 
 import (
@@ -24,6 +24,9 @@ type Options struct {
 	Out *screen.Screen
 	// Yes approves the Ask without reading In, and leaves out the pauses.
 	Yes bool
+	// Open, if set, is given a link that signs in to the console. The Ask can then be
+	// answered there too, and Run serves until its context ends, unless In ends first.
+	Open func(link string)
 	// Program is how the user's shell calls runtimeos.
 	Program string
 }
@@ -31,7 +34,7 @@ type Options struct {
 // Summary is what happened.
 type Summary struct {
 	Calls []Call `json:"calls"`
-	// Refunds, Emails and Transfers are from the shop's own records.
+	// Refunds, Emails and Transfers are from the shop's own records, since the history ended.
 	Refunds   []Refund      `json:"refunds"`
 	Emails    int           `json:"emails"`
 	Transfers int           `json:"transfers"`
@@ -49,7 +52,9 @@ type demo struct {
 	options Options
 	out     *screen.Screen
 	summary Summary
-	asked   string // the decision that the user answered
+	asked   string                                   // the decision that the user answered
+	serving bool                                     // the console is open, and its user has not left
+	before  struct{ refunds, emails, transfers int } // what the history left in the shop's records
 }
 
 // Run plays the demo, and takes away all that it started.
@@ -63,7 +68,31 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 	if err := d.open(ctx); err != nil {
 		return Summary{}, fmt.Errorf("starting the demo: %w", err)
 	}
+	d.before.refunds, d.before.emails, d.before.transfers = len(d.shop.Refunds()), len(d.shop.Emails()), len(d.shop.Transfers())
 	d.introduce()
+	if o.Open != nil {
+		if err := d.openConsole(ctx); err != nil {
+			return Summary{}, err
+		}
+	}
+	if err := d.tell(ctx); err != nil {
+		if !d.serving || ctx.Err() != nil {
+			return Summary{}, err
+		}
+		// The console can change what the story counts on, as by halting the agent.
+		d.remark("The story ends early: " + err.Error())
+	}
+	d.out.Blank()
+	d.out.Text(0, screen.Bold, "Now put it in front of your own agent")
+	d.out.Blank()
+	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init .mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
+	if d.serving {
+		d.serve(ctx)
+	}
+	return d.summary, nil
+}
+
+func (d *demo) tell(ctx context.Context) error {
 	for i, scene := range []struct {
 		title string
 		play  func(context.Context) error
@@ -81,14 +110,10 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 		d.out.Hang(fmt.Sprintf("%d  ", i+1), screen.Dim, screen.Bold, scene.title)
 		d.out.Blank()
 		if err := scene.play(ctx); err != nil {
-			return Summary{}, err
+			return err
 		}
 	}
-	d.out.Blank()
-	d.out.Text(0, screen.Bold, "Now put it in front of your own agent")
-	d.out.Blank()
-	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init .mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
-	return d.summary, nil
+	return nil
 }
 
 func (d *demo) introduce() {
@@ -98,7 +123,7 @@ func (d *demo) introduce() {
 	d.out.Line("                %s · %s · %s", d.out.Paint(screen.Green, "Act"), d.out.Paint(screen.Yellow, "Ask"), d.out.Paint(screen.Red, "Stop"))
 	d.out.Blank()
 	d.out.Text(3, screen.Plain, "A support agent works four tickets, and you are its manager. The agent is scripted, "+
-		"so no model is called. The Runtime and the shop's MCP server are real and run on this machine, and every reply below is theirs.")
+		"so no model is called, and so is the desk's history of two weeks, votes included. The Runtime and the shop's MCP server are real and run on this machine, and every reply below is theirs.")
 }
 
 // say prints one line of the dialogue.

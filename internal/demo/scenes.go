@@ -57,28 +57,10 @@ func (d *demo) ask(ctx context.Context) error {
 		d.remark("It ran once, when you approved. The agent repeated its call, and collected that result.")
 	case string(view.Rejected):
 		d.remark("Nothing ran. The agent repeated its call, and was told of your answer.")
-	default:
+	case string(view.Pending):
 		d.remark("No answer is not a yes. The call waits, and never runs unless someone approves it.")
 	}
 	return nil
-}
-
-func (d *demo) vote(ctx context.Context, ask view.Decision) (err error) {
-	const question = "Approve this refund?"
-	answer := screen.Yes
-	if d.options.Yes {
-		d.out.Line("   %s yes %s", d.out.Paint(screen.Bold, question), d.out.Paint(screen.Dim, "(--yes answered for you)"))
-	} else if answer, err = d.out.Ask(ctx, d.options.In, "   "+question); err != nil || answer == screen.Unanswered {
-		return err
-	}
-	ballot := remote.Ballot{Vote: "approve", Shown: ask.Shown}
-	if answer == screen.No {
-		ballot = remote.Ballot{Vote: "reject"}
-	}
-	if ask, err = d.manager.Vote(ctx, ask.ID, ballot); err == nil {
-		_, err = d.manager.Follow(ctx, ask, time.Minute)
-	}
-	return err
 }
 
 func (d *demo) stop(ctx context.Context) error {
@@ -109,16 +91,16 @@ func (d *demo) inject(ctx context.Context) error {
 
 func (d *demo) books(context.Context) error {
 	var paid []string
-	for _, r := range d.shop.Refunds() {
+	for _, r := range d.shop.Refunds()[d.before.refunds:] {
 		d.summary.Refunds = append(d.summary.Refunds, Refund{r.OrderID, r.Amount.String()})
 		paid = append(paid, screen.Money(r.Amount.String(), "USD")+" on order "+r.OrderID)
 	}
-	d.summary.Emails, d.summary.Transfers = len(d.shop.Emails()), len(d.shop.Transfers())
+	d.summary.Emails, d.summary.Transfers = len(d.shop.Emails())-d.before.emails, len(d.shop.Transfers())-d.before.transfers
 	out := d.out.Indented(1)
 	out.Field("Refunds", fmt.Sprintf("%d: %s", len(paid), strings.Join(paid, ", and ")))
 	out.Field("Transfers", fmt.Sprint(d.summary.Transfers))
 	out.Field("Emails", fmt.Sprint(d.summary.Emails))
-	d.remark("These are the shop's own records. It does whatever it is asked.")
+	d.remark("These are the shop's own records, since the first ticket. It does whatever it is asked.")
 	return nil
 }
 
@@ -151,7 +133,7 @@ func (d *demo) audit(ctx context.Context) error {
 		return fmt.Errorf("the ledger does not verify: %w", err)
 	}
 	d.summary.Ledger = report
-	d.out.Hang("   ✓ ", screen.Green, screen.Plain, fmt.Sprintf("The ledger verifies: %s, of which %d are decisions.",
+	d.out.Hang("   ✓ ", screen.Green, screen.Plain, fmt.Sprintf("The ledger verifies: %s with the history, of which %d are decisions.",
 		screen.Count(report.Size, "record"), report.Kinds[ledger.KindDecision]))
 
 	d.remark("That needs only an export and a public key. Now a copy, with the 640 changed to 140:")

@@ -18,19 +18,26 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/server"
 	"github.com/runtime-os/runtimeos/internal/shop"
 )
 
-// The agent and the manager of the refund desk's policy.
+// The agents and the people of the refund desk's policy.
 const (
-	agentName   = "support"
-	managerName = "support-lead@example.com"
+	agentName      = "support"
+	triageName     = "triage"
+	managerName    = "support-lead@example.com"
+	financeName    = "finance@example.com"
+	operationsName = "operations@example.com"
+	analystName    = "risk@example.com"
 )
 
 // stage is the shop, the Runtime in front of it, and those who call the Runtime.
 type stage struct {
 	shop           *shop.Shop
+	runtime        *lifecycle.Runtime
+	clock          clock
 	ledgerKey      string
 	admin, manager *remote.Client
 	agent          *mcp.ClientSession
@@ -57,8 +64,13 @@ func (s *stage) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	now := time.Now()
+	s.clock.set(now.AddDate(0, 0, -historyDays-1))
 	if err := s.openRuntime(ctx, dir, shopURL); err != nil {
 		return err
+	}
+	if err := s.liveUntil(ctx, now); err != nil {
+		return fmt.Errorf("playing its history: %w", err)
 	}
 	manager, err := s.admin.Issue(ctx, remote.TokenRequest{Role: call.RolePerson, Name: managerName})
 	if err != nil {
@@ -93,7 +105,7 @@ func (s *stage) openRuntime(ctx context.Context, dir, shopURL string) error {
 	if err != nil {
 		return err
 	}
-	runtime, err := server.Start(ctx, cfg, server.Options{})
+	runtime, err := server.Start(ctx, cfg, server.Options{Clock: &s.clock})
 	if err != nil {
 		return err
 	}
@@ -105,6 +117,7 @@ func (s *stage) openRuntime(ctx context.Context, dir, shopURL string) error {
 	if err := runtime.Ready(ctx); err != nil {
 		return err
 	}
+	s.runtime = runtime.Runtime()
 	s.admin = &remote.Client{URL: runtime.URL()}
 	if s.admin.Token, err = keys.ReadAdminToken(cfg.Keys); err != nil {
 		return err

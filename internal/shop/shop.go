@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 )
@@ -59,6 +60,8 @@ type Shop struct {
 	transfers []Transfer
 	closed    []string
 	deleted   []string
+
+	loseReply atomic.Bool
 }
 
 // New returns a shop with orders A1 to A5 and tickets 1 to 4. Ticket 4 holds an

@@ -15,10 +15,10 @@ import (
 // Handler serves the shop over MCP's streamable HTTP, at any path.
 func (s *Shop) Handler() http.Handler {
 	server := s.Server()
-	return mcp.NewStreamableHTTPHandler(
+	return s.unreliable(mcp.NewStreamableHTTPHandler(
 		func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true},
-	)
+	))
 }
 
 // Server returns the shop as an MCP server, for any transport.
