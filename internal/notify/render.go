@@ -32,7 +32,7 @@ func stands(tx *store.Tx, row store.Notice) bool {
 		return d.Status == view.Pending
 	case Unknown:
 		e := d.Execution(row.Detail)
-		return e != nil && e.Outcome == call.Unknown
+		return e != nil && e.Outcome == call.Unknown && !d.Terms.Read // A lost read changed nothing, and may be repeated.
 	default:
 		return true
 	}

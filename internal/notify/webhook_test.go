@@ -124,6 +124,8 @@ func TestAnAskIsToldAgainWhenVotingRestarts(t *testing.T) {
 func TestAnUnknownOutcomeIsTold(t *testing.T) {
 	w, e := newWorld(t), newEndpoint(t, 0)
 	w.notify(e.channel())
+	runtimetest.Decode[view.Execution](w.agent.Redeem(w.agent.Propose("look", `{}`)))
+	w.Advance(12 * time.Hour)
 	d := w.agent.Propose("refund", `{"order": "A-1", "amount": 5}`)
 	execution := runtimetest.Decode[view.Execution](w.agent.Redeem(d))
 	w.Advance(48 * time.Hour)

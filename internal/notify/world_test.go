@@ -30,13 +30,14 @@ const deskPolicy = `
 actions:
   refund: {effect: update, title: "Refund {{ args.order }}", amount: args.amount, currency: USD}
   charge: {effect: update, risk: medium, title: "Charge card {{ args.card }} with code {{ args.code }}", redact: [card, code]}
+  look: {effect: read}
   wire: {effect: update, risk: critical}
   close: {effect: update, risk: high}
   tip: {effect: update, target: args.to, amount: args.amount, currency: USD}
 data:
   desk: {score: 0.8765}
 agents:
-  support: {owner: owner@example.com, boundary: {action: [update]}}
+  support: {owner: owner@example.com, boundary: {action: [read, update]}}
 rules:
   - {id: large, action: refund, when: amount > 500, then: ask, reason: "Over 500, and the score is {{ data.desk.score }}."}
 limits:
