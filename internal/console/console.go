@@ -57,7 +57,7 @@ func New(o Options) *Console {
 		c.log = slog.New(slog.DiscardHandler)
 	}
 	c.closing, c.drain = context.WithCancel(context.Background())
-	c.table = slices.Concat(c.inboxRoutes(), c.oversightRoutes(), c.accountRoutes(), assetRoutes())
+	c.table = c.routes()
 	for _, route := range c.table {
 		c.mux.Handle(route.pattern, c.identity.Protect(c.serve(route)))
 	}
@@ -65,6 +65,10 @@ func New(o Options) *Console {
 		return &lifecycle.Refusal{Code: lifecycle.CodeNotFound, Message: "The console has no page at this address."}
 	}}))
 	return c
+}
+
+func (c *Console) routes() []route {
+	return slices.Concat(c.inboxRoutes(), c.oversightRoutes(), c.accountRoutes(), assetRoutes())
 }
 
 // Has reports whether a request is for one of the console's routes.
