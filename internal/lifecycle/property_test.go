@@ -258,7 +258,7 @@ func (w *world) dump(dir string) (rows []string) {
 		w.must(found.Err())
 		return values
 	}
-	for _, table := range column(`SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE '%expires%' ORDER BY name`) {
+	for _, table := range column(`SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE '%state%expires%' ORDER BY name`) {
 		rows = append(rows, column(`SELECT concat_ws(' ', '`+table+`', key, CAST(state AS TEXT), expires) FROM `+table+` ORDER BY key`)...)
 	}
 	return append(rows, column(`SELECT concat_ws(' ', hex(tree), at, policy, epoch) FROM head`)...)

@@ -3,13 +3,10 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
@@ -32,11 +29,12 @@ type reloader struct {
 	runtime *lifecycle.Runtime
 	log     *slog.Logger
 
-	active   *policy.Policy // the one that was last published
-	reported string         // the failure that was last reported
-	content  string         // what the last read found: a digest, or why there is none
-	steady   int            // polls since then that found the same
-	settled  bool           // content has been published or refused
+	active   *policy.Policy  // the one that was last published
+	earlier  map[string]bool // the digests of those before it
+	reported string          // the failure that was last reported
+	content  string          // what the last read found: a digest, or why there is none
+	steady   int             // polls since then that found the same
+	settled  bool            // content has been published or refused
 	stamps   map[string]stamp
 	skipped  int // polls since the last read
 }
@@ -46,7 +44,7 @@ type stamp struct{ size, modified int64 }
 
 func newReloader(path string, first *policy.Policy, rt *lifecycle.Runtime, log *slog.Logger) *reloader {
 	logWarnings(log, first)
-	return &reloader{path: path, runtime: rt, log: log, active: first}
+	return &reloader{path: path, runtime: rt, log: log, active: first, earlier: map[string]bool{}}
 }
 
 func (r *reloader) run(ctx context.Context, every time.Duration) {
@@ -99,7 +97,8 @@ func (r *reloader) take(ctx context.Context, source policy.Source) error {
 	if err != nil {
 		return err
 	}
-	if err := cutOff(r.active, p); err != nil {
+	// Going back to a text that was active before is an undo, and no accident.
+	if err := cutOff(r.active, p); err != nil && !r.earlier[p.Digest] {
 		return err
 	}
 	if err := r.runtime.Publish(ctx, p); err != nil {
@@ -107,48 +106,10 @@ func (r *reloader) take(ctx context.Context, source policy.Source) error {
 		r.settled, r.steady = false, -readEvery
 		return err
 	}
-	r.active = p
+	r.earlier[r.active.Digest], r.active = true, p
 	r.log.Info("the policy was reloaded", "version", p.Version, "digest", p.Digest)
 	logWarnings(r.log, p)
 	return nil
-}
-
-// cutOff refuses a policy in which a file is only the start of what it was, and
-// a rule, a limit or a gate is gone. Such a half may load, and be looser.
-func cutOff(active, next *policy.Policy) error {
-	// A new version confirms the change, unless the cut is what shortened it.
-	if !strings.HasPrefix(active.Version, next.Version) {
-		return nil
-	}
-	kept := safeguards(next)
-	for _, name := range slices.Sorted(maps.Keys(next.Source.Documents)) {
-		was, now := active.Source.Documents[name], next.Source.Documents[name]
-		if len(now) >= len(was) || !strings.HasPrefix(was, now) {
-			continue
-		}
-		had := safeguards(active)
-		for _, what := range slices.Sorted(maps.Keys(had)) {
-			if had[what] == name && kept[what] == "" {
-				return fmt.Errorf(`%s looks cut off: it is only the start of the active text, and %s is gone; save all of it, or if you mean this, change "version" or restart`, name, what)
-			}
-		}
-	}
-	return nil
-}
-
-// safeguards names each rule, limit and gate, and gives the file that holds it.
-func safeguards(p *policy.Policy) map[string]string {
-	files := map[string]string{}
-	for _, r := range p.Rules {
-		files[fmt.Sprintf("rule %q", r.ID)] = r.Pos.File
-	}
-	for _, l := range p.Limits {
-		files[fmt.Sprintf("limit %q", l.ID)] = l.Pos.File
-	}
-	for _, g := range p.Gates {
-		files[fmt.Sprintf("gate %q", g.Name)] = g.Pos.File
-	}
-	return files
 }
 
 // report tells of each failure once, and of its end.
