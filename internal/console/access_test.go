@@ -244,6 +244,7 @@ func TestAnUnknownPathIsAPageOnlyForABrowser(t *testing.T) {
 	page := d.Browser().Send(http.MethodGet, "/nowhere", "", "Accept", "text/html")
 	wantWords(t, page, http.StatusNotFound, "no page at this address")
 	wantGuarded(t, page)
+	wantGuarded(t, d.Browser().Open("/sign-in"))
 	d.Admin.Do(http.MethodGet, "/nowhere", nil).WantProblem(http.StatusNotFound, "not_found")
 	if page := d.person(deskManager).Open("/v1/decisions"); page.Status != http.StatusUnauthorized {
 		t.Errorf("the API answered a cookie with %d, want 401", page.Status)

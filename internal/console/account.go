@@ -55,7 +55,7 @@ func (accountPage) Left(s view.Standing) string {
 	if err != nil || spentErr != nil {
 		return words
 	}
-	return words + ", " + grouped(total.Sub(spent).String()) + " of " + money(total, s.Currency)
+	return words + ", " + figure(total.Sub(spent), s.Currency) + " of " + money(total, s.Currency)
 }
 
 func (c *Console) account(r *request) error { return c.drawAccount(r, http.StatusOK, "") }

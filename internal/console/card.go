@@ -25,6 +25,8 @@ type card struct {
 	CSRF string
 	// Brief is set in the inbox, where what is long is left to the decision's page.
 	Brief bool
+	// Voted is set on the page that a vote leads to.
+	Voted bool
 	// Refusal and Typed are why the card's form was refused, and what it held.
 	Refusal string
 	Typed   url.Values
@@ -142,11 +144,11 @@ func (c *card) Gauges() []gauge {
 			return money(n, c.Context.Currency)
 		}
 		left := h.Max.Sub(h.Used)
-		g := gauge{Headroom: h, Left: grouped(left.String()), Of: say(h.Max), Over: h.Charge.Cmp(left) > 0}
+		g := gauge{Headroom: h, Left: figure(left, c.Context.Currency), Of: say(h.Max), Over: h.Charge.Cmp(left) > 0}
 		if left.Sign() < 0 {
 			g.Left = "0"
 		}
-		if g.After = say(left.Sub(h.Charge)) + " after this call"; g.Over {
+		if g.After = say(left.Sub(h.Charge)) + " left after this call"; g.Over {
 			g.After = "This call goes over by " + say(h.Charge.Sub(left))
 		}
 		gauges = append(gauges, g)

@@ -39,7 +39,7 @@ func TestACardHoldsWhatAManagerWeighs(t *testing.T) {
 	wantWords(t, d.person(deskManager).Open("/"), http.StatusOK,
 		"1 to decide", "640 USD Refund order A2", "Refunds over 500 need a manager.", "expires in 4 h",
 		"Fact: order from call get_order, 3 min ago", "unchecked customer_is_vip true", "Task: Handle ticket 2", "Read ticket Done",
-		"1,000 of 1,000 USD left · 360 USD after this call", "0 of 1 approval", "Edit the call", "Approve calls like this", "!Untrusted")
+		"1,000 of 1,000 USD left 360 USD left after this call", "0 of 1 approval", "Edit the call", "Approve calls like this", "!Untrusted")
 }
 
 func TestAnUntrustedValueLeadsToTheStepThatBroughtItIn(t *testing.T) {
@@ -126,9 +126,17 @@ func TestAnInboxHoldsOnlyWhatWaitsForItsPerson(t *testing.T) {
 func TestAGateThatNamesThePrincipalReachesOnlyThem(t *testing.T) {
 	d := openRefundDesk(t, "approvers: [manager, executive]", "approvers: [principal]")
 	mine := d.Issue(runtimetest.Object{"role": "agent", "name": "support", "principal": deskAnalyst}).Execute("refund", d.refundArgs("640"))
-	d.Issue(runtimetest.Object{"role": "agent", "name": "support", "principal": deskExecutive}).Execute("refund", d.refundArgs("640"))
-	if got := cardsOn(d.person(deskAnalyst).Open("/")); !slices.Equal(got, []string{mine.ID}) {
-		t.Errorf("the inbox has %v, want %s", got, mine.ID)
+	other := d.Issue(runtimetest.Object{"role": "agent", "name": "support", "principal": deskExecutive})
+	for i := range 201 {
+		other.Propose("send_email", fmt.Sprintf(`{"to": "%d@example.net", "subject": "a", "body": "b"}`, i))
+	}
+	wantWords(t, d.person(deskExecutive).Open("/"), http.StatusOK, "200+ to decide")
+	// One page looks at only so many, and says that there may be more.
+	b := d.person(deskAnalyst)
+	first := b.Open("/")
+	wantWords(t, first, http.StatusOK, "There may be some for you further back.")
+	if got := cardsOn(b.Open(olderLink.FindStringSubmatch(first.Body)[1])); !slices.Equal(got, []string{mine.ID}) {
+		t.Errorf("the next page has %v, want %s", got, mine.ID)
 	}
 }
 

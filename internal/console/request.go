@@ -89,7 +89,7 @@ func (r *request) callers() (callers []call.Caller) {
 
 // redirect ends a POST by sending the browser to one of the console's paths.
 func (r *request) redirect(path string) error {
-	http.Redirect(r.w, r.Request, path, http.StatusSeeOther)
+	http.Redirect(r.w, r.Request, path, http.StatusSeeOther) //nolint:gosec // Callers pass a fixed path, or one that identity checked.
 	return nil
 }
 

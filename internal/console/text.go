@@ -19,6 +19,8 @@ var functions = template.FuncMap{
 	"short":    func(n int, s string) string { return call.Shorten(s, n) },
 	"json":     indented,
 	"money":    money,
+	"figure":   figure,
+	"sentence": sentence,
 	"number":   func(n any) string { return grouped(fmt.Sprint(n)) },
 	"plural":   plural,
 	"duration": spoken,
@@ -76,7 +78,24 @@ func indented(raw json.RawMessage) string {
 
 // money groups an amount's thousands, and never rounds it.
 func money(amount any, currency string) string {
-	return strings.TrimSpace(grouped(fmt.Sprint(amount)) + " " + currency)
+	return strings.TrimSpace(figure(amount, currency) + " " + currency)
+}
+
+// figure is money without its currency. A lone decimal gains a zero, as on a bill.
+func figure(amount any, currency string) string {
+	digits := grouped(fmt.Sprint(amount))
+	if _, decimals, _ := strings.Cut(digits, "."); len(decimals) == 1 && currency != "" {
+		return digits + "0"
+	}
+	return digits
+}
+
+// sentence gives an error's words a capital and a full stop.
+func sentence(words string) string {
+	if words != "" && 'a' <= words[0] && words[0] <= 'z' {
+		words = strings.ToUpper(words[:1]) + words[1:]
+	}
+	return strings.TrimSuffix(words, ".") + "."
 }
 
 func grouped(number string) string {
@@ -122,14 +141,14 @@ func spoken(d time.Duration) string {
 
 // ago tells a time by its distance from now, before or after.
 func ago(now, t time.Time) template.HTML {
-	switch d := now.Sub(t); {
-	case d < 0:
-		return timeElement(now, t, "in "+spoken(d))
-	case d < 5*time.Second:
-		return timeElement(now, t, "just now")
-	default:
-		return timeElement(now, t, spoken(d)+" ago")
+	d := now.Sub(t)
+	words := spoken(d) + " ago"
+	if d < 0 {
+		words = "in " + spoken(d)
+	} else if d < 5*time.Second {
+		words = "just now"
 	}
+	return timeElement(now, t, "relative", words)
 }
 
 // when tells a time by the clock, in now's zone.
@@ -138,14 +157,14 @@ func when(now, t time.Time) template.HTML {
 	if t.In(now.Location()).Year() != now.Year() {
 		layout = "2 Jan 2006 15:04"
 	}
-	return timeElement(now, t, t.In(now.Location()).Format(layout))
+	return timeElement(now, t, "clock", t.In(now.Location()).Format(layout))
 }
 
-func timeElement(now, t time.Time, words string) template.HTML {
+func timeElement(now, t time.Time, class, words string) template.HTML {
 	if t.IsZero() {
 		return "never"
 	}
 	full := template.HTMLEscapeString(t.In(now.Location()).Format("Mon 2 Jan 2006 15:04:05 MST"))
 	//nolint:gosec // Only formatted times.
-	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s">%s</time>`, t.UTC().Format(time.RFC3339), full, words))
+	return template.HTML(fmt.Sprintf(`<time class="%s" datetime="%s" title="%s">%s</time>`, class, t.UTC().Format(time.RFC3339), full, words))
 }

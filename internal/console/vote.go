@@ -98,6 +98,21 @@ func standingRequest(form url.Values) (s *lifecycle.StandingRequest, err error) 
 	return s, nil
 }
 
+// Suggested returns a modest standing approval for the form to begin with.
+func (c *card) Suggested() lifecycle.StandingRequest {
+	caps, s := c.Options.Standing, lifecycle.StandingRequest{Count: 3}
+	if caps.Count > 0 {
+		s.Count = min(s.Count, caps.Count)
+	}
+	if amount, err := call.ParseDecimal(c.Context.Amount); err == nil {
+		s.Total = new(amount.Mul(call.DecimalOf(int64(s.Count))))
+		if most, err := call.ParseDecimal(caps.Amount); err == nil && most.Cmp(*s.Total) < 0 {
+			s.Total = &most
+		}
+	}
+	return s
+}
+
 // Periods returns the lengths of time that a standing approval may be given for, shortest first.
 func (c *card) Periods() (periods []period) {
 	longest := c.Options.Standing.Within
@@ -142,5 +157,5 @@ func (r *request) leave(id string) error {
 	if r.PostFormValue("from") == "inbox" {
 		return r.redirect("/?done=" + id)
 	}
-	return r.redirect("/decisions/" + id)
+	return r.redirect("/decisions/" + id + "?done")
 }

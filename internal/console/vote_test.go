@@ -26,6 +26,10 @@ func TestAfterAVoteThePageSaysWhatBecameOfIt(t *testing.T) {
 	wantWords(t, press(t, executive, d.agent.Execute("close_account", `{"customer": "c1"}`), "approve", "from", "inbox"), http.StatusOK,
 		"It has not run, and still waits for 1 more approval.", "1 of 2 approvals", "Your approval is in.")
 
+	changed := d.agent.Execute("refund", `{"order_id": "A5", "amount": 640}`)
+	d.shop.PutOrder(shop.Order{ID: "A5", Customer: "another", Total: call.DecimalOf(900), Refundable: true})
+	wantWords(t, press(t, manager, changed, "approve"), http.StatusOK, "It has not run, and waits for a vote on the call as it now stands.", "voting started again")
+
 	withdrawn := d.agent.Execute("refund", `{"order_id": "A2", "amount": 640}`)
 	d.shop.PutOrder(shop.Order{ID: "A2", Customer: "c2", Total: call.DecimalOf(900)})
 	wantWords(t, press(t, manager, withdrawn, "approve"), http.StatusOK, "The Runtime stopped it, so it will not run: The contract does not cover this refund.")
@@ -99,7 +103,7 @@ func TestTheAccountShowsWhatIsLeftOfAStandingApproval(t *testing.T) {
 	wantWords(t, press(t, b, first, "standing", "count", "3", "total", "2000", "within", "3600s"), http.StatusOK, "It ran, and succeeded.")
 	second := d.agent.Execute("refund", `{"order_id": "A5", "amount": 600.50}`)
 	wantWords(t, b.Open("/decisions/"+second.ID), http.StatusOK, "by a standing approval")
-	wantWords(t, b.Open("/account"), http.StatusOK, "refund by support on c5", "2 of 3 calls, 1,399.5 of 2,000 USD", "Approves up to2,000")
+	wantWords(t, b.Open("/account"), http.StatusOK, "refund by support on c5", "2 of 3 calls, 1,399.50 of 2,000 USD", "Approves up to2,000")
 	wantWords(t, d.SignIn(call.RoleAdmin, "ops").Open("/account"), http.StatusOK, deskManager, "Revoke")
 	wantWords(t, d.person(deskAnalyst).Open("/account"), http.StatusOK, "!Revoke")
 

@@ -225,6 +225,9 @@ func (rt *Runtime) News(ctx context.Context, callers []call.Caller, size int64, 
 				news.Shown = append(news.Shown, f.Complete(t.Tx).View(trace.People))
 			}
 		}
+		if t.Size() <= size {
+			return nil
+		}
 		for _, w := range d.waiting("", false, maxNewsScan) {
 			if !slices.Contains(shown, w.id) && t.movedSince(t.Decision(w.id), size) && d.awaited(w) {
 				news.Arrived++

@@ -116,7 +116,8 @@ function hear({ arrived, cards }) {
     card.querySelector("[data-votes]")?.replaceChildren(news.votes);
     if (card.dataset.state === news.state) continue;
     card.dataset.state = news.state;
-    card.style.height = `${card.getBoundingClientRect().height}px`;
+    const header = card.querySelector("header");
+    header.style.height = `${header.getBoundingClientRect().height}px`;
     Object.assign(card.querySelector("[data-badge]"), { className: `badge ${news.label.Tone}`, textContent: news.label.Text });
     outdate(card, news);
   }
@@ -125,6 +126,17 @@ function hear({ arrived, cards }) {
   if (arrived && !document.querySelector(".call, .pager, .done") && !location.search) return showArrivals();
   announce(arrived ? `${arrived} new · Show` : "", () => showArrivals().catch(() => location.assign("/")));
 }
+
+// Times such as "3 min ago" catch up when a tab is returned to, and never while it is read.
+const clockOffset = Number(document.querySelector("main").dataset.now) - Date.now();
+document.addEventListener("visibilitychange", () => {
+  for (const time of document.hidden ? [] : document.querySelectorAll("time.relative")) {
+    const minutes = (Date.parse(time.dateTime) - Date.now() - clockOffset) / 60_000;
+    const [size, unit] = Math.abs(minutes) < 100 ? [1, "min"] : Math.abs(minutes) < 2880 ? [60, "h"] : [1440, "days"];
+    const span = `${Math.round(Math.abs(minutes) / size)} ${unit}`;
+    if (Math.abs(minutes) >= 1) time.textContent = minutes < 0 ? `${span} ago` : `in ${span}`;
+  }
+});
 
 // A hidden tab lets its stream go, since a browser has only six connections to a host.
 let stream;
