@@ -1,0 +1,55 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/insight"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+)
+
+type ledgerPage struct {
+	insight.Ledger
+	Paged            bool
+	Verified         *ledger.Report
+	Failure, Refusal string
+}
+
+func (c *Console) showLedger(r *request) (err error) {
+	before, err := strconv.ParseInt(cmp.Or(r.FormValue("before"), "0"), 10, 64)
+	if err != nil {
+		return invalid("This link to a later page is damaged. Start again from the newest.")
+	}
+	p := ledgerPage{Paged: before > 0}
+	if p.Ledger, err = c.insight.Ledger(r.Context(), r.reader(), before); err != nil {
+		return err
+	}
+	return r.render("ledger", "Ledger", p)
+}
+
+func (c *Console) verifyLedger(r *request) error {
+	p, status := ledgerPage{}, http.StatusOK
+	report, err := c.insight.Verify(r.Context(), r.reader())
+	if failure, ok := errors.AsType[*ledger.Failure](err); ok {
+		p.Failure = failure.Error()
+	} else if err == nil {
+		p.Verified = &report
+	} else if p.Refusal, status, ok = refused(err); !ok {
+		return err
+	}
+	// A damaged record may be unreadable too, and that must not hide the failure.
+	if p.Ledger, err = c.insight.Ledger(r.Context(), r.reader(), 0); err != nil && p.Failure == "" {
+		return err
+	}
+	return r.renderStatus(status, "ledger", "Ledger", p)
+}
+
+func (c *Console) exportLedger(r *request) error {
+	return r.download("ledger-"+c.insight.Now().Format(time.DateOnly)+".jsonl", "application/jsonl", func(w io.Writer) error {
+		return c.rt.Export(r.Context(), r.reader(), w)
+	})
+}
