@@ -103,7 +103,7 @@ func TestOverviewPage(t *testing.T) {
 		o.Advance(2 * time.Minute)
 		boss.Approve(d.ID)
 	}
-	reads(t, o.root.Open("/overview?days=1"), 200, "10 decisions: 0 Act, 10 Ask and 0 Stop.", "Half were answered within 2 min", "rule large Likely rubber stamp", "850 of 1,000 USD")
+	reads(t, o.root.Open("/overview?days=1"), 200, "10 decisions: 0 Act, 10 Ask and 0 Stop.", "Half were answered within 2 min", "rule large Likely rubber stamp", "850 USD of 1,000")
 	reads(t, o.root.Open("/overview?days=2"), 400, "1, 7 or 30 days")
 }
 
@@ -126,6 +126,9 @@ func TestHaltResumeAndRevoke(t *testing.T) {
 			t.Errorf("after resuming a call is %s", d.Status)
 		}
 	}
+	reads(t, o.root.Submit("/agents/halt", url.Values{"agent": {"clerk"}, "reason": {"an audit"}}), 303)
+	reads(t, owner.Open("/agents"), 200, "An admin can resume it.", "!/agents/resume")
+	reads(t, o.root.Submit("/agents/resume", url.Values{"id": {regexp.MustCompile(`hlt_\w+`).FindString(o.root.Open("/agents").Body)}}), 303)
 	d := runtimetest.Post[view.Delegation](o.clerk, "/v1/delegations", runtimetest.Object{"to": "runner", "boundary": runtimetest.Raw(`{"action": ["pay"]}`)})
 	reads(t, owner.Open("/agents"), 200, "clerk → runner", d.ID)
 	reads(t, owner.Submit("/agents/revoke", url.Values{"id": {d.ID}}), 303)
@@ -161,7 +164,9 @@ func TestUpstreamsPage(t *testing.T) {
 	const secret = "s3cret-of-the-shop"
 	up := httptest.NewServer(shop.New().Handler())
 	t.Cleanup(up.Close)
-	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, secret+" is wrong", http.StatusUnauthorized) }))
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, secret+" is wrong", http.StatusUnauthorized)
+	}))
 	t.Cleanup(down.Close)
 	o := openOffice(t, config.Upstream{Name: "shop", URL: up.URL}, config.Upstream{Name: "bank", URL: down.URL + "?key=" + secret, Secrets: []string{secret}})
 	reads(t, o.root.Open("/upstreams"), 200, "shop Connected", "bank Down", "The last error", "undeclared, so hidden", "read clerk", o.URL+"/mcp", "!"+secret)

@@ -11,6 +11,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/exposure"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -22,7 +23,7 @@ type Fleet struct {
 	Agents   []Agent // by name
 	Timezone string
 	// Halts are those in force that name none of the Agents.
-	Halts           []view.Halt
+	Halts           []Halt
 	MoreDelegations bool
 }
 
@@ -31,9 +32,15 @@ type Agent struct {
 	*policy.Agent
 	Exposure    []exposure.Action
 	Delegations []view.Delegation // from it or to it
-	Halts       []view.Halt       // those that name it
+	Halts       []Halt            // those that name it
 	// Halted says that a halt covers every one of its calls.
 	Halted bool
+}
+
+// Halt is a halt in force. An owner can end it only if it is ByOwner.
+type Halt struct {
+	view.Halt
+	ByOwner bool
 }
 
 // Agents returns every agent to an admin or an auditor, and to a person those that they own.
@@ -58,16 +65,20 @@ func (in *Insight) Agents(ctx context.Context, who call.Caller) (Fleet, error) {
 			fleet.Agents = append(fleet.Agents, agent)
 		}
 	}
-	for _, h := range slices.Backward(s.Halts) {
-		fleet.file(view.Halt{
-			ID: h.ID, Agent: h.Agent, Run: h.Run, Action: h.Action, Upstream: h.Upstream, Reason: h.Note.Reason, By: h.Note.By, Created: h.At,
-		}, oversees(who))
-	}
-	return fleet, nil
+	err = in.read(ctx, func(tx *store.Tx) error {
+		for _, h := range slices.Backward(s.Halts) {
+			by := tx.Token(tx.Record(h.Index).By)
+			fleet.file(Halt{view.Halt{
+				ID: h.ID, Agent: h.Agent, Run: h.Run, Action: h.Action, Upstream: h.Upstream, Reason: h.Note.Reason, By: h.Note.By, Created: h.At,
+			}, by != nil && by.Role == call.RolePerson}, oversees(who))
+		}
+		return nil
+	})
+	return fleet, err
 }
 
 // file puts a halt with its agent. An owner is also told of those over every agent.
-func (f *Fleet) file(h view.Halt, seesAll bool) {
+func (f *Fleet) file(h Halt, seesAll bool) {
 	named := false
 	for i := range f.Agents {
 		a := &f.Agents[i]

@@ -66,7 +66,14 @@ func csvRow(d view.Decision, redact []string) ([]string, error) {
 	}
 	for _, g := range d.Gates {
 		for _, v := range g.Votes {
-			votes = append(votes, v.Voter+": "+v.Vote)
+			text := v.Voter + ": " + v.Vote
+			if v.For != "" {
+				text += " for " + v.For
+			}
+			if v.Standing != "" {
+				text += " by the standing approval " + v.Standing
+			}
+			votes = append(votes, text)
 		}
 	}
 	for _, r := range d.Reasons {

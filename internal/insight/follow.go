@@ -154,8 +154,13 @@ func (b *batch) answer(leaf ledger.Leaf) {
 		return
 	}
 	waited := leaf.Time.Sub(d.At)
+	// Standing approvals vote at once or not at all, so theirs would be the first record to follow.
+	standing := len(d.Votes) > 0 && record.As[record.Vote](b.tx.Record(d.Later[0]).Terms).Standing != ""
 	b.tally(d, func(a *asks) {
 		switch status := view.Status(leaf.Status); {
+		case standing:
+			a.Standing++
+			return
 		case status == view.Permitted:
 			a.Approved++
 			a.approvals.add(waited)

@@ -124,7 +124,7 @@ func TestAnOwnerSeesOnlyTheirAgentsAndHalts(t *testing.T) {
 	if len(fleet.Agents) != 1 || fleet.Agents[0].Name != "clerk" || fleet.Agents[0].Halted || len(fleet.Agents[0].Halts) != 1 {
 		t.Errorf("agents: %+v", fleet.Agents)
 	}
-	if len(fleet.Halts) != 1 || insight.Covers(fleet.Halts[0]) != "every call of pay" {
+	if len(fleet.Halts) != 1 || insight.Covers(fleet.Halts[0].Halt) != "every call of pay" {
 		t.Errorf("halts: %+v", fleet.Halts)
 	}
 	if all := must(w.in().Agents(t.Context(), auditor)); len(all.Agents) != 2 || !all.Agents[1].Halted {

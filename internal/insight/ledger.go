@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/ledger"
@@ -43,7 +44,14 @@ func (in *Insight) Ledger(ctx context.Context, who call.Caller, before int64) (l
 		}
 		l.Older = max(0, before-defaultPage)
 		for index := before - 1; index >= l.Older; index-- {
-			l.Records = append(l.Records, tell(tx.Record(index)))
+			s := tell(tx.Record(index))
+			if d := tx.Decision(s.Decision); d != nil {
+				// Its own page has the details. Here it needs only to say which call it is about.
+				if s.Details = nil; d.Index != index {
+					s.Details = []string{store.Body[record.RulingBody](tx, d.Index).Result.Title.Full}
+				}
+			}
+			l.Records = append(l.Records, s)
 		}
 		return nil
 	})
@@ -93,8 +101,16 @@ func tell(r record.Record) view.Step {
 			s.Summary = fmt.Sprintf("%s withdrew the tool %s.", r.Upstream, r.Action)
 		}
 	case ledger.KindToken:
-		s.Summary = fmt.Sprintf("A token with the role %s was issued to %s.", record.As[record.Token](r.Terms).Role, record.As[record.TokenBody](r.Body).Name)
-		s.Details = []string{"token: " + r.ID}
+		s.Summary, s.Details = tellToken(r), []string{"token: " + r.ID}
+	case ledger.KindPasskey:
+		body := record.As[record.PasskeyBody](r.Body)
+		s.Summary, s.Details = body.Person+" enrolled a passkey.", []string{strings.TrimSpace("passkey: " + r.ID + " " + body.Label)}
+	case ledger.KindDeputy:
+		body := record.As[record.DeputyBody](r.Body)
+		s.Summary, s.Details = fmt.Sprintf("%s named %s as their deputy.", body.Person, body.Deputy), tellMandate(r)
+	case ledger.KindStanding:
+		person := record.As[record.StandingBody](r.Body).Person
+		s.Summary, s.Details = fmt.Sprintf("%s gave a standing approval for %s by %s.", person, r.Action, r.Agent), tellMandate(r)
 	case ledger.KindDelegation:
 		link := record.As[record.DelegationBody](r.Body).Link
 		s.Summary, s.Details = fmt.Sprintf("%s handed part of a boundary on to %s.", link.From, link.To), []string{"delegation: " + r.ID}
@@ -114,6 +130,21 @@ func tell(r record.Record) view.Step {
 	default:
 	}
 	return s
+}
+
+func tellToken(r record.Record) string {
+	terms, name := record.As[record.Token](r.Terms), record.As[record.TokenBody](r.Body).Name
+	switch {
+	case terms.Link:
+		return fmt.Sprintf("A sign-in link with the role %s was issued to %s.", terms.Role, name)
+	case terms.Auth != "":
+		return fmt.Sprintf("%s signed in by %s, with the role %s.", name, terms.Auth, terms.Role)
+	}
+	return fmt.Sprintf("A token with the role %s was issued to %s.", terms.Role, name)
+}
+
+func tellMandate(r record.Record) []string {
+	return []string{r.ID + ", until " + record.As[record.Mandate](r.Terms).Until.UTC().Format(time.RFC3339)}
 }
 
 // Covers says which calls a halt stops, such as "every call by support".

@@ -1,14 +1,28 @@
 package insight_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/insight"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
+
+func TestAStandingApprovalIsNoAnswer(t *testing.T) {
+	w := start(t)
+	w.SetPolicy(strings.Replace(payments, "timeout: 4h", "timeout: 4h, standing: {within: 8h}", 1))
+	rt := w.Server().Runtime()
+	ballot := lifecycle.Ballot{Approve: true, Standing: &lifecycle.StandingRequest{Count: 3, Within: time.Hour}}
+	must(rt.Vote(t.Context(), must(rt.Authenticate(t.Context(), w.boss.Token)), w.pay("kim", 300).ID, ballot))
+	w.pay("kim", 200)
+	if got, want := must(w.in().Overview(t.Context(), auditor, 1)).Answers, (insight.Answers{Asked: 2, Approved: 1, Standing: 1}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
 
 func TestOverviewOfAKnownHistory(t *testing.T) {
 	w, ctx := start(t), t.Context()

@@ -40,7 +40,11 @@ func (v *Verdicts) count(verdict string) {
 type Cause struct{ Code, ID, Action string }
 
 // Answers counts Asks by what came of them. The rest wait, or were withdrawn or stopped.
-type Answers struct{ Asked, Approved, Edited, Rejected, Expired int64 }
+type Answers struct {
+	Asked, Approved, Edited, Rejected, Expired int64
+	// Standing counts those that a standing approval passed. Nobody looked, so they are not answers.
+	Standing int64
+}
 
 // Answered returns the number of Asks that people decided.
 func (a Answers) Answered() int64 { return a.Approved + a.Edited + a.Rejected }
@@ -54,7 +58,9 @@ type asks struct {
 }
 
 func (a *asks) merge(b *asks) {
-	a.Answers = Answers{a.Asked + b.Asked, a.Approved + b.Approved, a.Edited + b.Edited, a.Rejected + b.Rejected, a.Expired + b.Expired}
+	a.Answers = Answers{
+		a.Asked + b.Asked, a.Approved + b.Approved, a.Edited + b.Edited, a.Rejected + b.Rejected, a.Expired + b.Expired, a.Standing + b.Standing,
+	}
 	a.waits.merge(b.waits)
 	a.approvals.merge(b.approvals)
 }
