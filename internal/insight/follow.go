@@ -125,7 +125,7 @@ func (b *batch) take(leaf ledger.Leaf) error {
 		label := store.Body[record.PolicyBody](b.tx, leaf.Index).Version
 		b.versions = append(b.versions, Version{Index: leaf.Index, Label: label, Digest: leaf.Policy, Since: leaf.Time})
 	case ledger.KindDecision:
-		if b.at(leaf.Time).Verdicts.count(leaf.Verdict); leaf.Verdict == decision.Ask.String() {
+		if b.at(leaf.Time).count(leaf.Verdict); leaf.Verdict == decision.Ask.String() {
 			b.tally(b.tx.Decision(leaf.ID), func(a *asks) { a.Asked++ })
 		}
 	case ledger.KindVote, ledger.KindRecheck, ledger.KindClose:
