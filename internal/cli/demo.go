@@ -2,6 +2,8 @@ package cli
 
 import (
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -29,11 +31,14 @@ With --json the story goes to standard error, and a summary to standard output.`
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			outliveReader()
+			// Closing the terminal is also a way to leave, and must clean up too.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
 			options := demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: quote(program())}
 			if in, ok := a.in.(*os.File); ok && term.IsTerminal(int(in.Fd())) && a.out.Terminal() && !yes && !a.json {
 				options.Open = openInBrowser
 			}
-			summary, err := demo.Run(cmd.Context(), options)
+			summary, err := demo.Run(ctx, options)
 			if err != nil {
 				return err
 			}

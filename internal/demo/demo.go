@@ -123,7 +123,8 @@ func (d *demo) introduce() {
 	d.out.Line("                %s · %s · %s", d.out.Paint(screen.Green, "Act"), d.out.Paint(screen.Yellow, "Ask"), d.out.Paint(screen.Red, "Stop"))
 	d.out.Blank()
 	d.out.Text(3, screen.Plain, "A support agent works four tickets, and you are its manager. The agent is scripted, "+
-		"so no model is called, and so is the desk's history of two weeks, votes included. The Runtime and the shop's MCP server are real and run on this machine, and every reply below is theirs.")
+		"so no model is called. The desk's history of two weeks is scripted too, with its votes. "+
+		"The Runtime and the shop's MCP server are real and run on this machine, and every reply below is theirs.")
 }
 
 // say prints one line of the dialogue.

@@ -26,7 +26,9 @@ func (p *past) write(now time.Time) {
 		for range 4 + day/3 + p.dice.IntN(5) {
 			sometime(p.smallRefund)
 		}
-		sometime(p.largeRefund)
+		for range 1 + day/7 {
+			sometime(p.largeRefund)
+		}
 		for _, rare := range []struct {
 			every, from int
 			play        func(context.Context)

@@ -213,3 +213,26 @@ func TestA8AmountAfterALongNote(t *testing.T) {
 		t.Error("the note reached the shop changed")
 	}
 }
+
+func TestApproveNeverCoversItsAmount(t *testing.T) {
+	d := newDesk(t)
+	d.refund("A2", "640", view.Pending)
+	d.refund("A5", "700", view.Pending)
+	b := d.signIn("/", manager)
+	b.resize(phone)
+	b.sees("Refund order A2")
+	covered := run(b, script[[]string](`() => {
+		for (let top = 0; top < document.documentElement.scrollHeight; top += 10) {
+			scrollTo({top, behavior: "instant"});
+			for (const card of document.querySelectorAll(".call")) {
+				const amount = card.querySelector(".amount"), box = amount.getBoundingClientRect();
+				const over = document.elementFromPoint(box.x + 5, box.y + box.height / 2);
+				if (over?.closest(".actions")) return [amount.innerText + ", scrolled by " + top + " px"];
+			}
+		}
+		return [];
+	}`))
+	if len(covered) > 0 {
+		t.Errorf("the buttons cover the amount of %s", covered[0])
+	}
+}

@@ -71,6 +71,7 @@ func (b inspector) photograph(name string) {
 	if folder == "" {
 		return
 	}
+	run(b.tab, script[bool](`() => (scrollTo({top: 0, behavior: "instant"}), true)`))
 	if err := os.MkdirAll(folder, 0o750); err != nil {
 		b.t.Fatal(err)
 	}

@@ -74,7 +74,6 @@ func TestEmptyPages(t *testing.T) {
 // TestDemoPages has the demo's history on every page, and answers its Ask in the console.
 func TestDemoPages(t *testing.T) {
 	t.Parallel()
-	browser(t)
 	link, story := startDemo(t)
 	b := newInspector(t, link.Scheme+"://"+link.Host, "full")
 	b.open(link.RequestURI())
@@ -85,6 +84,8 @@ func TestDemoPages(t *testing.T) {
 		b.sees(waiting)
 	}
 	b.inspectPages()
+	b.open("/overview")
+	b.await("a rule is marked as a rubber stamp", `() => [...document.querySelectorAll("tbody tr")].some(row => /large[^]*rubber stamp/i.test(row.innerText))`)
 
 	b.open("/")
 	b.submit("Refund order A2")

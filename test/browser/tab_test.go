@@ -21,7 +21,7 @@ type screen struct {
 }
 
 var (
-	desktop = screen{"desktop", 1280, 800}
+	desktop = screen{"desktop", 1280, 1024}
 	phone   = screen{"phone", 375, 667}
 )
 
