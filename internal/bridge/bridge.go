@@ -19,7 +19,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 // Options say where the Runtime and the client are.

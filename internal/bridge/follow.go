@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 const (

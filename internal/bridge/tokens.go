@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
 	"github.com/runtime-os/runtimeos/internal/view"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 const (

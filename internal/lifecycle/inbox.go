@@ -149,22 +149,18 @@ func (d desk) awaited(w waiter) bool {
 
 // Card returns a decision with all that a person weighs, and what they may do about it.
 func (rt *Runtime) Card(ctx context.Context, callers []call.Caller, id string) (card view.Card, steps []view.Step, err error) {
-	overdue := false
-	look := func(d desk) error {
-		t := d[0]
-		if t.Decision(id) == nil || !d.sees(d.open(id)) {
-			return notFound("decision", id)
-		}
-		f := d.open(id)
-		overdue = !f.Due().IsZero() && !t.Now().Before(f.Due())
-		card, steps = d.card(f), trace.Steps(t.Tx, f.Decision, trace.People)
-		return nil
-	}
-	if err = rt.atDesk(ctx, callers, look); err == nil && overdue {
-		if err = rt.system(ctx, func(t *txn) error { t.catchUp(t.Decision(id)); return nil }); err == nil {
-			err = rt.atDesk(ctx, callers, look)
-		}
-	}
+	err = rt.upToDate(ctx, id, func() (overdue bool, err error) {
+		err = rt.atDesk(ctx, callers, func(d desk) error {
+			t := d[0]
+			if t.Decision(id) == nil || !d.sees(d.open(id)) {
+				return notFound("decision", id)
+			}
+			f := d.open(id)
+			overdue, card, steps = t.overdue(f.Decision), d.card(f), trace.Steps(t.Tx, f.Decision, trace.People)
+			return nil
+		})
+		return overdue, err
+	})
 	return card, steps, err
 }
 

@@ -75,22 +75,29 @@ func (rt *Runtime) Decision(ctx context.Context, who call.Caller, id string, wai
 // show returns a decision, with its timers fired. Unless check is set, the caller
 // must already be known to be allowed to see it.
 func (rt *Runtime) show(ctx context.Context, who call.Caller, id string, check bool) (v view.Decision, err error) {
-	overdue := false
-	look := func(t *txn) error {
-		f, err := t.file(id, check)
-		if err != nil {
+	err = rt.upToDate(ctx, id, func() (overdue bool, err error) {
+		err = rt.read(ctx, who, func(t *txn) error {
+			f, err := t.file(id, check)
+			if err == nil {
+				overdue = t.overdue(f.Decision)
+				v, err = rt.present(t, f)
+			}
 			return err
-		}
-		overdue = !f.Due().IsZero() && !t.Now().Before(f.Due())
-		v, err = rt.present(t, f)
-		return err
-	}
-	if err = rt.read(ctx, who, look); err == nil && overdue {
-		if err = rt.system(ctx, func(t *txn) error { t.catchUp(t.Decision(id)); return nil }); err == nil {
-			err = rt.read(ctx, who, look)
-		}
-	}
+		})
+		return overdue, err
+	})
 	return v, err
+}
+
+// upToDate calls look, and if that finds a timer of the decision overdue, fires it and looks again.
+func (rt *Runtime) upToDate(ctx context.Context, id string, look func() (overdue bool, err error)) error {
+	overdue, err := look()
+	if err == nil && overdue {
+		if err = rt.system(ctx, func(t *txn) error { t.catchUp(t.Decision(id)); return nil }); err == nil {
+			_, err = look()
+		}
+	}
+	return err
 }
 
 func (t *txn) file(id string, check bool) (*trace.File, error) {

@@ -78,7 +78,7 @@ func (rt *Runtime) Sweep(ctx context.Context) error {
 // catchUp fires a decision's timers that are due, and reports whether any was. Every
 // step that acts on a decision does this first, so none depends on the sweep's pace.
 func (t *txn) catchUp(d *store.Decision) bool {
-	if due := d.Due(); due.IsZero() || t.Now().Before(due) {
+	if !t.overdue(d) {
 		return false
 	}
 	t.loseExecutions(d, "No outcome was reported by its deadline.", func(e store.Execution) bool { return !t.Now().Before(e.Deadline) })
@@ -89,6 +89,11 @@ func (t *txn) catchUp(d *store.Decision) bool {
 		t.timeOut(trace.Open(t.Tx, d))
 	}
 	return true
+}
+
+func (t *txn) overdue(d *store.Decision) bool {
+	due := d.Due()
+	return !due.IsZero() && !t.Now().Before(due)
 }
 
 func (t *txn) timeOut(f *trace.File) {

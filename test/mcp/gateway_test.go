@@ -21,8 +21,8 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/server"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
 	"github.com/runtime-os/runtimeos/internal/view"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 const openPolicy = `

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 var errCancelled = errors.New("the client cancelled its request")

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 // child is the link to a server that runs as a child process.

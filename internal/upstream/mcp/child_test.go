@@ -18,7 +18,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 // program is the config of this test binary, started in a role that play knows.

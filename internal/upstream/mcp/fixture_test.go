@@ -20,7 +20,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 const patience = 30 * time.Second

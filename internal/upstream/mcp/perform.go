@@ -13,7 +13,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp/wire"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 var errTooLarge = fmt.Errorf("its reply is larger than %d MiB", call.MaxResult>>20)
