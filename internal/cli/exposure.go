@@ -207,17 +207,7 @@ func showFigure(out *screen.Screen, label string, style screen.Style, figure str
 }
 
 func sourceText(s exposure.Source) string {
-	text := s.Kind + " " + s.Name
-	switch s.Kind {
-	case "boundary", "schema", "amount":
-		text = s.Kind + " of " + s.Name
-	case "risk":
-		text = s.Name + " risk"
-	case "supervised":
-		text = s.Name + " is supervised"
-	case "expiration":
-		text = "the boundary of " + s.Name + " has ended"
-	}
+	text := s.Words()
 	if s.Times > 1 {
 		text += " × " + screen.Money(fmt.Sprint(s.Times), "")
 	}

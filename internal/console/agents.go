@@ -138,17 +138,7 @@ func boundFigure(b exposure.Bound, currency string) figureOf {
 
 // boundSource names the part of the policy that sets a bound.
 func boundSource(s exposure.Source) string {
-	text := s.Kind + " " + s.Name
-	switch s.Kind {
-	case "boundary", "schema", "amount":
-		text = s.Kind + " of " + s.Name
-	case "risk":
-		text = s.Name + " risk"
-	case "supervised":
-		text = s.Name + " is supervised"
-	case "expiration":
-		text = "the boundary of " + s.Name + " has ended"
-	}
+	text := s.Words()
 	if s.Times > 1 {
 		text += " × " + strconv.FormatInt(s.Times, 10)
 	}

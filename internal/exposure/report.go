@@ -89,6 +89,21 @@ type Source struct {
 	SharedAgents  []string `json:"shared_agents,omitempty"`
 }
 
+// Words names the part of the policy, for a person.
+func (s Source) Words() string {
+	switch s.Kind {
+	case "boundary", "schema", "amount":
+		return s.Kind + " of " + s.Name
+	case "risk":
+		return s.Name + " risk"
+	case "supervised":
+		return s.Name + " is supervised"
+	case "expiration":
+		return "the boundary of " + s.Name + " has ended"
+	}
+	return s.Kind + " " + s.Name
+}
+
 // Place is a line of a policy.
 type Place struct {
 	File string `json:"file"`
