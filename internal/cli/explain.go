@@ -155,7 +155,7 @@ func (c explainedCheck) print(out *screen.Screen) {
 		out.Text(indent, screen.Dim, fmt.Sprintf("%s:%d: %s", c.File, c.Line, c.Text))
 	}
 	if expression := strings.Join(strings.Fields(c.Expression), " "); !strings.Contains(c.Text, expression) {
-		out.Text(indent, screen.Cyan, c.keyword()+": "+expression)
+		out.Text(indent, screen.Cyan, decision.Check{Kind: c.Kind, Name: c.Name, Unless: c.Unless}.Keyword()+": "+expression)
 	}
 	for _, v := range c.Values {
 		out.Text(indent+2, screen.Plain, v.Name+" = "+cmp.Or(v.Text, "(no value)"))
@@ -163,17 +163,4 @@ func (c explainedCheck) print(out *screen.Screen) {
 	if t := c.Total; t != nil {
 		out.Text(indent+2, screen.Plain, strings.TrimSpace(fmt.Sprintf("%s used + %s for this call, of %s %s", t.Used, t.Charge, t.Max, t.Currency)))
 	}
-}
-
-// keyword returns the key that the check's expression stands under in the policy.
-func (c explainedCheck) keyword() string {
-	switch {
-	case c.Unless:
-		return "unless"
-	case c.Kind == decision.KindRule:
-		return "when"
-	case c.Kind == decision.KindLimit:
-		return "per"
-	}
-	return c.Name
 }

@@ -58,6 +58,19 @@ type Check struct {
 	Total      *Total            `json:"total,omitempty"` // of a limit
 }
 
+// Keyword returns the key that the check's expression stands under in the policy.
+func (c Check) Keyword() string {
+	switch {
+	case c.Unless:
+		return "unless"
+	case c.Kind == KindRule:
+		return "when"
+	case c.Kind == KindLimit:
+		return "per"
+	}
+	return c.Name
+}
+
 // Value is something that an expression reads.
 type Value struct {
 	Name string `json:"name"` // such as facts.order.total

@@ -37,19 +37,6 @@ type Finding struct {
 // Quoted reports whether Line already holds the whole expression.
 func (f Finding) Quoted() bool { return strings.Contains(f.Line, f.Expression) }
 
-// Keyword returns the key that the expression stands under in the policy.
-func (f Finding) Keyword() string {
-	switch {
-	case f.Unless:
-		return "unless"
-	case f.Kind == decision.KindRule:
-		return "when"
-	case f.Kind == decision.KindLimit:
-		return "per"
-	}
-	return f.Name
-}
-
 // Try decides a call as the first of an empty run, with every limit at zero.
 // Nothing is fetched, run or recorded.
 func (in *Insight) Try(ctx context.Context, who call.Caller, t Trial) (tried Tried, err error) {
