@@ -21,6 +21,7 @@ func (c *Console) vote(r *request) error {
 	if err != nil {
 		return c.refuseInPlace(r, err)
 	}
+	ballot.Careful = true
 	d, err := c.rt.Vote(r.Context(), r.voter(), id, ballot)
 	if err != nil {
 		return c.refuseInPlace(r, err)
@@ -67,7 +68,7 @@ func (c *Console) ballot(r *request) (b lifecycle.Ballot, err error) {
 	case !b.Approve:
 		return b, nil
 	}
-	b.Args, err = edited(d.Signal.Args, form)
+	b.Args, err = edited(d.Signal.Args, c.insight.ArgumentTypes(d.Signal.Action), form)
 	switch {
 	case err != nil:
 	case button == "edit" && b.Args == nil:

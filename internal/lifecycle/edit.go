@@ -9,6 +9,8 @@ import (
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/gate"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/trace"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -49,4 +51,32 @@ func (t *txn) edit(f *trace.File, b Ballot, p *proposal, in decision.Input, resu
 		return next
 	}
 	return t.recheckApproved(next, p, in, result)
+}
+
+// whateverItsAmount returns f as an editor is judged by: they must be able to approve
+// it but for its amount, which they may be about to lower.
+func whateverItsAmount(f *trace.File) *trace.File {
+	file, d := *f, *f.Decision
+	d.Terms.Amount, file.Decision = nil, &d
+	return &file
+}
+
+// checkEdited refuses a careful edit that would get the editor nowhere.
+func (t *txn) checkEdited(f *trace.File, b Ballot, in decision.Input, result decision.Result) *Refusal {
+	if !b.Careful || result.Verdict == decision.Act {
+		return nil
+	}
+	if result.Verdict == decision.Stop {
+		return refuse(CodeConflict, "The edited call would be stopped, so the first one still waits. %s", result.Reasons[0].Message.Full)
+	}
+	edited := &trace.File{
+		Decision: &store.Decision{Status: view.Pending, Terms: record.Ruling{
+			Amount: result.Amount, Currency: result.Currency, Gates: gate.OpenAll(t.policy(), result.Gates, t.Now(), f.Terms.Until),
+		}},
+		Body: &record.RulingBody{Input: in},
+	}
+	if _, err := t.capacity(edited, true, true); err != nil {
+		return refuse(CodeConflict, "You could not approve the edited call, so the first one still waits: %v.", err)
+	}
+	return nil
 }

@@ -48,7 +48,8 @@ func (t *txn) options(f *trace.File) (o view.Options) {
 		})
 	})
 	_, err := t.capacity(f, false, o.Passkey)
-	if o.Reject = err == nil; o.Reject {
+	o.Reject = err == nil
+	if _, err := t.capacity(whateverItsAmount(f), true, o.Passkey); err == nil {
 		if action, err := t.policy().Action(f.Action); err == nil {
 			o.Editable = action.Editable
 		}

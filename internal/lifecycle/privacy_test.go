@@ -95,3 +95,14 @@ rules:
 		t.Error("the export holds the redacted argument")
 	}
 }
+
+func TestACardNamesOnlyTheActionOfAStepThatItsReaderMayNotSee(t *testing.T) {
+	w := newWorld(t, strings.NewReplacer("agents:", "  wire: {effect: update, risk: high}\nagents:", "action: charge}}", "action: write}}",
+		"people:", "  board: {risk: high, approvers: cfo}\npeople:\n  cfo: {}").Replace(cards))
+	clerk := w.as(call.RoleAgent, "clerk")
+	w.propose(clerk, "charge", `{"customer":"Zebedee","card":"4242-1111","amount":5}`)
+	card, _, err := w.Card(ctx, []call.Caller{w.as(call.RolePerson, "cfo")}, w.propose(clerk, "wire", `{}`).ID)
+	if err != nil || len(card.Run.Steps) != 1 || card.Run.Steps[0].Title != "charge" {
+		t.Fatalf("the run so far is %+v, %v", card.Run, err)
+	}
+}

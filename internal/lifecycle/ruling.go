@@ -97,6 +97,7 @@ func (t *txn) decide(p *proposal, in decision.Input, result decision.Result, rep
 	r.leaf.ID = record.DecisionID.New(t.Now(), t.Size())
 	if replaced != nil {
 		r.terms.Replaces, r.terms.Proposer = replaced.ID, replaced.By
+		r.terms.Editor, r.body.Editor = t.personHash(t.who.Name), t.who.Name
 	}
 	switch result.Verdict {
 	case decision.Act:

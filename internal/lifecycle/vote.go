@@ -27,6 +27,9 @@ type Ballot struct {
 	Passkey json.RawMessage
 	// Standing also approves calls like this one, in advance.
 	Standing *StandingRequest
+	// Careful refuses an edit that would be stopped, or that the editor could not
+	// approve, so that a slip of the finger does not cost the call that waits.
+	Careful bool
 
 	// admitVote sets these.
 	as  gate.Voter
@@ -72,6 +75,9 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 				return "", err
 			}
 			if b.edits(f) {
+				if refusal := t.checkEdited(f, b, in, result); refusal != nil {
+					return "", refusal
+				}
 				f = t.edit(f, b, p, in, result)
 			} else {
 				t.addVote(f, b)
@@ -140,8 +146,11 @@ func (rt *Runtime) admitVote(t *txn, id string, b *Ballot, locked bool) (*trace.
 		return f, refuse(CodeForbidden, "%s is not among the approvers of this decision.", person)
 	}
 	var err error
-	// An edit is judged in full, so it needs only the standing to reject.
-	if b.as, err = t.capacity(f, b.Approve && !b.edits(f), len(b.Passkey) > 0); err != nil {
+	judged := f
+	if b.edits(f) {
+		judged = whateverItsAmount(f)
+	}
+	if b.as, err = t.capacity(judged, b.Approve, len(b.Passkey) > 0); err != nil {
 		return f, refuse(CodeForbidden, "%v", err)
 	}
 	if b.Shown != "" && b.Shown != f.Shown() {
@@ -161,7 +170,7 @@ func (rt *Runtime) admitVote(t *txn, id string, b *Ballot, locked bool) (*trace.
 		return f, checkEdit(p, f, *b)
 	}
 	if b.Approve && t.hasApproved(f, b.as) && !gate.Count(p, f.Call(), f.Approvers()).Passed {
-		return f, refuse(CodeConflict, "%s has already approved; the decision waits for someone else.", cmp.Or(b.as.For, person))
+		return f, refuse(CodeConflict, "%s has already approved, in person or by a deputy; the decision waits for someone else.", cmp.Or(b.as.For, person))
 	}
 	return f, nil
 }

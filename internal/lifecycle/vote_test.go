@@ -106,3 +106,32 @@ func TestAnApprovedCallsResultIsCollectedOnceAndWithinADay(t *testing.T) {
 		w.wantEffects(1)
 	}
 }
+
+func TestAnEditorSeesWhatCameOfTheEditAndASlipCostsNothing(t *testing.T) {
+	w := newWorld(t, strings.Replace(office, "currency: USD}", "currency: USD, editable: [amount]}", 1), "pay")
+	manager := w.as(call.RolePerson, "max")
+	edit := func(id string, amount any) (view.Decision, error) {
+		return w.Vote(ctx, manager, id, lifecycle.Ballot{Approve: true, Careful: true, Args: new(w.args(payment("ann", amount)))})
+	}
+	own := w.call(w.run(lifecycle.RunRequest{Agent: "clerk", Principal: "max"}), "pay", payment("ann", 640))
+	w.wantRefusal(second(edit(own.ID, 80)), lifecycle.CodeForbidden)
+	if o, err := w.Options(ctx, manager, own.ID); err != nil || o.Editable != nil || !o.Reject {
+		t.Fatalf("the principal is offered %+v, %v", o, err)
+	}
+
+	d := w.call(w.as(call.RoleAgent, "clerk"), "pay", payment("ann", 2000))
+	for _, slip := range []int{-5, 9500, 1001, 6000} {
+		w.wantRefusal(second(edit(d.ID, slip)), lifecycle.CodeConflict)
+	}
+	w.want(w.get(manager, d.ID), view.Pending)
+	edited, err := edit(d.ID, 80)
+	w.must(err)
+	story, err := w.Trace(ctx, manager, w.want(w.ended(edited), view.Used).ID)
+	if err != nil || !strings.HasPrefix(story.Steps[0].Summary, "max edited") {
+		t.Fatalf("the editor is told %+v, %v", story, err)
+	}
+	if vote := w.get(manager, d.ID).Gates[0].Votes[0]; vote.Vote != "edit" {
+		t.Fatalf("the first call shows the vote %+v", vote)
+	}
+	w.wantEffects(1)
+}

@@ -26,6 +26,7 @@ type Ruling struct {
 	// Proposer is the token that proposed the call, where a voter's edit made the record.
 	Proposer string `json:"proposer,omitempty"`
 	Replaces string `json:"replaces,omitempty"`
+	Editor   string `json:"editor,omitempty"` // a keyed hash
 
 	Delegation string   `json:"delegation,omitempty"`
 	Agents     []string `json:"agents,omitempty"` // of the chain
@@ -53,6 +54,7 @@ type RulingBody struct {
 
 	Version string   `json:"version,omitempty"` // the policy's label
 	Owner   string   `json:"owner,omitempty"`
+	Editor  string   `json:"editor,omitempty"`
 	Scope   string   `json:"scope,omitempty"`
 	Redact  []string `json:"redact,omitempty"`
 	Mask    []string `json:"mask,omitempty"`

@@ -201,6 +201,7 @@ func (tx *Tx) newDecision(r record.Record) *Decision {
 	d := &Decision{ID: r.ID, Index: r.Index, At: r.Time, By: r.By, Agent: r.Agent, Action: r.Action, Run: r.Run, Verdict: r.Verdict}
 	if old := tx.replaced(terms); old != nil {
 		held := old.holds()
+		d.Voters = []string{terms.Editor} // The edit is their vote, even where the new call needs none.
 		old.ReplacedBy, d.By, d.Owed = d.ID, terms.Proposer, terms.Execute
 		tx.rehold(old.ID, held, old.holds())
 		decisions.put(tx, old.ID, old, time.Time{})

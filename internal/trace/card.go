@@ -65,6 +65,10 @@ func (f *File) Card(tx *store.Tx, trusts func(key string) bool, sees func(*File)
 	for _, s := range suspects {
 		if s.origin != "" {
 			s.From = new(step(s.origin))
+			// A result may repeat what its call redacts, and a cut value could not be found and hidden.
+			if !s.From.Readable && len(Open(tx, tx.Decision(s.origin)).Body.Redact) > 0 {
+				s.Excerpt = ""
+			}
 		}
 		if s.refused || s.From != nil {
 			c.Untrusted = append(c.Untrusted, s.Untrusted)
@@ -81,7 +85,11 @@ func brief(f *File, sees func(*File) bool) view.RunStep {
 	for _, e := range f.Executions {
 		d.Executions = append(d.Executions, view.Execution{Outcome: e.Outcome})
 	}
-	return view.RunStep{Decision: d, Readable: sees(f)}
+	readable := sees(f)
+	if !readable {
+		d.Title = f.Action // A title may print anything of the call.
+	}
+	return view.RunStep{Decision: d, Readable: readable}
 }
 
 // suspect is a value in the arguments that the run does not trust.

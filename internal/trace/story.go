@@ -83,6 +83,9 @@ func tellRuling(r record.Record, a Audience) (string, []string) {
 
 	verdict := strings.ToUpper(result.Verdict.String()[:1]) + result.Verdict.String()[1:]
 	summary := fmt.Sprintf("%s proposed %q. Decision: %s.", r.Agent, a.text(result.Title), verdict)
+	if body.Editor != "" {
+		summary = fmt.Sprintf("%s edited a call by %s into %q. Decision: %s.", body.Editor, r.Agent, a.text(result.Title), verdict)
+	}
 	var lines []string
 	if r.Kind == ledger.KindDecision {
 		lines = details("call", r.Action+" "+string(signal.Args.Raw()), "on behalf of", signal.Principal, "purpose", signal.Purpose,

@@ -94,6 +94,9 @@ func (f *File) gates(a Audience) []view.Gate {
 			}
 			at = slices.IndexFunc(tally.ByGate, func(people []string) bool { return slices.Contains(people, b.Voter) })
 		}
+		if b.Args != nil && !b.Args.Equal(f.Body.Input.Signal.Args) {
+			vote.Vote, at = "edit", f.gateNaming(b.Voter)
+		}
 		if at >= 0 {
 			gates[at].Votes = append(gates[at].Votes, vote)
 		}

@@ -110,7 +110,7 @@ type Gate struct {
 // Vote is one person's answer.
 type Vote struct {
 	Voter string `json:"voter"`
-	Vote  string `json:"vote" enum:"approve,reject"`
+	Vote  string `json:"vote" enum:"approve,edit,reject"`
 	// Comment reaches an agent only on a rejection.
 	Comment  string    `json:"comment,omitempty"`
 	At       time.Time `json:"at"`

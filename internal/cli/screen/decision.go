@@ -99,10 +99,7 @@ func (c *card) gates(d view.Decision, now time.Time) {
 		}
 		c.Field(first(i, "Gate"), text)
 		for _, vote := range gate.Votes {
-			text := vote.Voter + " rejected"
-			if vote.Vote == "approve" {
-				text = vote.Voter + " approved"
-			}
+			text := vote.Voter + " " + strings.TrimSuffix(vote.Vote, "e") + "ed"
 			if vote.Comment != "" {
 				text += fmt.Sprintf(": %q", c.fit(vote.Comment))
 			}
