@@ -24,10 +24,17 @@ func (c *Console) accountRoutes() []route {
 	return []route{
 		{pattern: "GET /account", handle: c.account, nav: "Account"},
 		{pattern: "POST /account/deputies", needs: person, handle: c.nameDeputy},
-		{pattern: "POST /account/deputies/{id}/end", handle: c.ending((*lifecycle.Runtime).EndDeputy)},
-		{pattern: "POST /account/standings/{id}/revoke", handle: c.ending((*lifecycle.Runtime).RevokeStanding)},
-		{pattern: "POST /account/passkeys/{id}/remove", handle: c.ending((*lifecycle.Runtime).RemovePasskey)},
+		{pattern: "POST /account/deputies/{id}/end", handle: c.ending((*lifecycle.Runtime).EndDeputy, "deputy")},
+		{pattern: "POST /account/standings/{id}/revoke", handle: c.ending((*lifecycle.Runtime).RevokeStanding, "standing")},
+		{pattern: "POST /account/passkeys/{id}/remove", handle: c.ending((*lifecycle.Runtime).RemovePasskey, "passkey")},
 	}
+}
+
+// endedWords says what was done, by the kind of thing that was ended.
+var endedWords = map[string]string{
+	"deputy":   "The deputy was removed.",
+	"standing": "The standing approval was revoked.",
+	"passkey":  "The passkey was removed.",
 }
 
 type accountPage struct {
@@ -40,7 +47,7 @@ type accountPage struct {
 	Passkeys         []view.Passkey
 	Deputies         view.Page[view.Deputy]
 	Standings        view.Page[view.Standing]
-	Refusal          string
+	Refusal, Done    string
 	Typed            url.Values
 }
 
@@ -63,6 +70,7 @@ func (c *Console) account(r *request) error { return c.drawAccount(r, http.Statu
 func (c *Console) drawAccount(r *request, status int, refusal string) (err error) {
 	p := accountPage{Person: r.session.Person, Overseer: r.session.Overseer, Admin: admin.metBy(r.session), Refusal: refusal, Typed: r.PostForm}
 	ctx, who, query := r.Context(), r.reader(), r.URL.Query()
+	p.Done = endedWords[query.Get("ended")]
 	if p.Passkeys, err = c.rt.Passkeys(ctx, who); err != nil {
 		return err
 	}
@@ -93,9 +101,12 @@ func (c *Console) changedAccount(r *request, err error) error {
 	return err
 }
 
-func (c *Console) ending(end func(*lifecycle.Runtime, context.Context, call.Caller, string) error) func(*request) error {
+func (c *Console) ending(end func(*lifecycle.Runtime, context.Context, call.Caller, string) error, kind string) func(*request) error {
 	return func(r *request) error {
-		return c.changedAccount(r, end(c.rt, r.Context(), r.actor(), r.PathValue("id")))
+		if err := end(c.rt, r.Context(), r.actor(), r.PathValue("id")); err != nil {
+			return c.changedAccount(r, err)
+		}
+		return r.redirect("/account?ended=" + kind)
 	}
 }
 

@@ -30,10 +30,16 @@ type card struct {
 	// Refusal and Typed are why the card's form was refused, and what it held.
 	Refusal string
 	Typed   url.Values
+
+	types map[string]string // of the arguments, by the schema
 }
 
 func (r *request) card(v view.Card, brief bool) *card {
-	return &card{Card: v, Now: r.console.insight.Now(), CSRF: r.session.CSRF, Brief: brief}
+	c := &card{Card: v, Now: r.console.insight.Now(), CSRF: r.session.CSRF, Brief: brief}
+	if len(v.Options.Editable) > 0 {
+		c.types = r.console.insight.ArgumentTypes(v.Signal.Action)
+	}
+	return c
 }
 
 func (c *card) Path() string  { return "/decisions/" + c.ID }

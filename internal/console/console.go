@@ -95,6 +95,8 @@ func (c *Console) serve(route route) http.Handler {
 			err = route.handle(r)
 		case r.session != nil:
 			err = &lifecycle.Refusal{Code: lifecycle.CodeForbidden, Message: needWords[route.needs]}
+		case route.pattern == votePattern:
+			voteAfterSession(w, hr)
 		case r.Method == http.MethodPost:
 			err = r.redirect(identity.SignInURL("/"))
 		default:

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/insight"
 )
 
 // field is an editable argument in a form.
@@ -22,9 +24,15 @@ type field struct {
 
 func (f field) Input() string { return "arg." + f.Name }
 
-func fieldOf(name string, args map[string]any) field {
+// absentKinds gives the kind of an argument that the call lacks, by its type in the schema.
+var absentKinds = map[string]string{"": "line", "string": "line", "number": "number", "integer": "number", "boolean": "bool"}
+
+func fieldOf(name string, args map[string]any, types map[string]string) field {
 	value, present := args[name]
-	f := field{Name: name, Kind: "json", Absent: !present}
+	if !present {
+		return field{Name: name, Kind: cmp.Or(absentKinds[types[name]], "json"), Absent: true}
+	}
+	f := field{Name: name, Kind: "json"}
 	switch v := value.(type) {
 	case json.Number:
 		f.Kind, f.Text = "number", string(v)
@@ -32,14 +40,14 @@ func fieldOf(name string, args map[string]any) field {
 		f.Kind, f.Text = "bool", fmt.Sprint(v)
 	case string:
 		// A text box would hide unseen characters, and a browser would change some.
-		if !strings.ContainsFunc(v, unseen) {
+		if !strings.ContainsFunc(v, insight.Unseen) {
 			f.Kind, f.Text = "line", v
 			if len(v) > 60 || strings.Contains(v, "\n") {
 				f.Kind = "lines"
 			}
 		}
 	}
-	if f.Kind == "json" && present {
+	if f.Kind == "json" {
 		f.Text = escapeUnseen(indented(json.RawMessage(jsonText(value))))
 	}
 	return f
@@ -48,7 +56,7 @@ func fieldOf(name string, args map[string]any) field {
 func escapeUnseen(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if !unseen(r) {
+		if !insight.Unseen(r) {
 			out.WriteRune(r)
 			continue
 		}
@@ -64,7 +72,7 @@ func (c *card) Fields() []field {
 	args, _ := call.ParseArgs(c.Signal.Args) // They were parsed when they were proposed.
 	var fields []field
 	for _, name := range c.Options.Editable {
-		f := fieldOf(name, args.Fields())
+		f := fieldOf(name, args.Fields(), c.types)
 		if c.Typed.Has(f.Input()) {
 			f.Text = c.Typed.Get(f.Input())
 		}
@@ -75,7 +83,7 @@ func (c *card) Fields() []field {
 
 // edited returns the arguments with the form's changes, or nil if it has none.
 // Whether those may be changed is for lifecycle to say.
-func edited(raw json.RawMessage, form url.Values) (*call.Args, error) {
+func edited(raw json.RawMessage, types map[string]string, form url.Values) (*call.Args, error) {
 	before, err := call.ParseArgs(raw)
 	if err != nil {
 		return nil, err
@@ -87,7 +95,7 @@ func edited(raw json.RawMessage, form url.Values) (*call.Args, error) {
 		if !isArgument {
 			continue
 		}
-		f, typed := fieldOf(name, before.Fields()), typedText(form, input)
+		f, typed := fieldOf(name, before.Fields(), types), typedText(form, input)
 		if typed == f.Text {
 			continue
 		}
@@ -115,6 +123,9 @@ func (f field) parse(typed string, was any) (any, error) {
 		return typed, nil
 	}
 	value, err := call.Parse([]byte(typed))
+	if f.Kind == "number" {
+		was = json.Number("") // It may have been absent.
+	}
 	sameType := was == nil || reflect.TypeOf(value) == reflect.TypeOf(was)
 	switch {
 	case err == nil && sameType:
@@ -126,4 +137,10 @@ func (f field) parse(typed string, was any) (any, error) {
 	default:
 		return nil, invalid(fmt.Sprintf("%s must stay the same kind of value as it was.", f.Name))
 	}
+}
+
+// EditRefused reports whether the refusal belongs beside the editable arguments.
+// If the call has changed it stays at the top, so that the card is read again.
+func (c *card) EditRefused() bool {
+	return c.Refusal != "" && c.Typed.Get("vote") == "edit" && c.Typed.Get("shown") == c.Shown && c.Votable() && len(c.Options.Editable) > 0
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -93,7 +94,7 @@ func (c *Console) look(r *request, since int64, ids []string) (event []byte, err
 	}
 	n := news{Arrived: found.Arrived, Cards: map[string]cardNews{}}
 	for _, d := range found.Shown {
-		n.Cards[d.ID] = cardNews{State: stateOf(d), Label: Status(d), Fate: plain(fate(d)), Votes: tally(d)}
+		n.Cards[d.ID] = cardNews{State: stateOf(d), Label: Status(d), Fate: insight.Spell(fate(d)), Votes: tally(d)}
 	}
 	return json.Marshal(n)
 }

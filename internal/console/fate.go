@@ -19,7 +19,11 @@ func fate(d view.Decision) string {
 	}
 	switch {
 	case d.ReplacedBy != "":
-		return "It was edited, and the edited call took its place. This one will not run."
+		by := ""
+		if editors := voters(d, "edit"); len(editors) > 0 {
+			by = " by " + listed(editors)
+		}
+		return "It was edited" + by + ", and the edited call took its place. This one will not run."
 	case len(d.Executions) > 0:
 		return approved + outcomeWords(d.Executions)
 	case d.Status == view.Pending && approved != "":

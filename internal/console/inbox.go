@@ -16,7 +16,7 @@ func (c *Console) inboxRoutes() []route {
 		{pattern: "GET /{$}", handle: c.inbox, nav: "Inbox"},
 		{pattern: "GET /events", handle: c.events},
 		{pattern: "GET /decisions/{id}", handle: c.decision},
-		{pattern: "POST /decisions/{id}/vote", needs: person, handle: c.vote},
+		{pattern: votePattern, needs: person, handle: c.vote},
 		{pattern: "POST /decisions/{id}/challenge", needs: person, handle: c.challenge},
 		{pattern: "POST /decisions/{id}/settle", handle: c.settle},
 		{pattern: "GET /runs/{id}", handle: c.run},

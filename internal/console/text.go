@@ -7,15 +7,17 @@ import (
 	"html/template"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/insight"
 )
 
 // functions are what every template may call.
 var functions = template.FuncMap{
 	"text":     isolated,
-	"plain":    plain,
+	"exact":    exact,
+	"lines":    lines,
+	"plain":    insight.Spell,
 	"short":    func(n int, s string) string { return call.Shorten(s, n) },
 	"json":     indented,
 	"money":    money,
@@ -30,22 +32,17 @@ var functions = template.FuncMap{
 	"join":     strings.Join,
 }
 
-// unseen reports whether a character draws nothing, or changes how its neighbours are drawn.
-func unseen(r rune) bool {
-	if r == '\n' || r == '\t' || r == ' ' {
-		return false
-	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) || r == '\u2800'
-}
-
 // isolated returns anyone's text as HTML in which it is only text: its direction
 // cannot reach its neighbours, and each unseen character is spelt out.
-func isolated(text string) template.HTML {
+func isolated(text string) template.HTML { return exact(strings.ReplaceAll(text, "\r\n", "\n")) }
+
+// exact is isolated for what would be sent, where every carriage return is spelt out too.
+func exact(text string) template.HTML {
 	var out strings.Builder
 	out.WriteString(`<bdi>`)
-	text, from := strings.ReplaceAll(text, "\r\n", "\n"), 0
+	from := 0
 	for i, r := range text {
-		if unseen(r) {
+		if insight.Unseen(r) {
 			fmt.Fprintf(&out, `%s<span class="unseen">U+%04X</span>`, template.HTMLEscapeString(text[from:i]), r)
 			from = i + len(string(r))
 		}
@@ -54,17 +51,14 @@ func isolated(text string) template.HTML {
 	return template.HTML(out.String()) //nolint:gosec // Every part of the text was escaped.
 }
 
-// plain spells out unseen characters where there can be no markup: in titles and attributes.
-func plain(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unseen(r) {
-			fmt.Fprintf(&out, "[U+%04X]", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+// shownLines is the most lines that a value's breaks may make, so that they push nothing out of sight.
+const shownLines = 8
+
+// lines is exact for a value in a row, with a mark at each line break.
+func lines(text string) template.HTML {
+	const mark = `<span class="unseen" role="img" aria-label="line break">↵</span>`
+	marked := strings.ReplaceAll(string(exact(text)), "\n", mark)
+	return template.HTML(strings.Replace(marked, mark, mark+"\n", shownLines-1)) //nolint:gosec // The text was escaped by exact.
 }
 
 // indented lays JSON out, keeping its digits and its order.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -12,7 +13,7 @@ func TestTextAndFigures(t *testing.T) {
 	for _, c := range [][2]string{
 		{string(isolated(`<a href="x">&`)), `<bdi>&lt;a href=&#34;x&#34;&gt;&amp;</bdi>`},
 		{string(isolated("שלום\u2066<\x00")), `<bdi>שלום<span class="unseen">U+2066</span>&lt;<span class="unseen">U+0000</span></bdi>`},
-		{plain("a\u3164b\ufe0f\u00adc\x1b"), "a[U+3164]b[U+FE0F][U+00AD]c[U+001B]"},
+		{insight.Spell("a\u3164b\ufe0f\u00adc\x1b"), "a[U+3164]b[U+FE0F][U+00AD]c[U+001B]"},
 		{escapeUnseen("\"\U000E0041\""), `"\udb40\udc41"`},
 		{money("1234567.5", "USD"), "1,234,567.50 USD"},
 		{money("-1000.00001", "BTC"), "-1,000.00001 BTC"},

@@ -73,6 +73,9 @@ func csvRow(d view.Decision, redact []string) ([]string, error) {
 			if v.Standing != "" {
 				text += " by the standing approval " + v.Standing
 			}
+			if v.Vote == "edit" {
+				text += ", replaced by " + d.ReplacedBy
+			}
 			votes = append(votes, text)
 		}
 	}
@@ -98,7 +101,7 @@ func csvRow(d view.Decision, redact []string) ([]string, error) {
 	}
 	row = append(row, string(hidden))
 	for i := range row {
-		row[i] = inert(row[i])
+		row[i] = inert(Spell(row[i]))
 	}
 	return row, nil
 }

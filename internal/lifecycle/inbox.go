@@ -175,6 +175,9 @@ func (d desk) card(f *trace.File) view.Card {
 	}
 	if f.Status == view.Pending {
 		c.Limits = t.headroom(f, run)
+		for _, h := range t.halts(f.Agents(), f.Action, f.Upstream, f.Run, f.Terms.Home) {
+			c.Halts = append(c.Halts, h.Reason)
+		}
 	}
 	return c
 }

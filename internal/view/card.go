@@ -31,6 +31,8 @@ type Card struct {
 	Untrusted []Untrusted
 	Run       RunSoFar
 	Limits    []Headroom // only while it is pending
+	// Halts are the reasons of the halts that cover it, only while it is pending.
+	Halts []string
 	// Unsettled are the ids of its executions that someone should settle.
 	Unsettled []string
 	Grant     *Grant // nil if it was never permitted

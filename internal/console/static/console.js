@@ -25,6 +25,9 @@ function complain(form, message) {
   notice.scrollIntoView({ block: "center" });
 }
 
+// A refused edit opens with its refusal at the top of the screen, and its fields below.
+document.querySelector(".more > [role=alert]")?.parentElement.scrollIntoView({ block: "start" });
+
 const passkeys = () => import("/passkeys/passkey.js");
 
 async function signVote(form, submitter) {
