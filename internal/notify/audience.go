@@ -1,8 +1,11 @@
 package notify
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/mail"
 	"slices"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/gate"
 	"github.com/runtime-os/runtimeos/internal/record"
@@ -35,6 +38,12 @@ func (n *Notifier) address(tx *store.Tx, channels []string, notice store.Notice)
 // personID stands for an address in the outbox.
 func (n *Notifier) personID(address string) string { return n.Keys.Hash("receiver", address) }
 
+// mailbox stands for an address in the log: the start of its SHA-256, and its domain.
+func mailbox(address string) string {
+	sum := sha256.Sum256([]byte(address))
+	return fmt.Sprintf("%x@%s", sum[:4], address[strings.LastIndex(address, "@")+1:])
+}
+
 // audience returns the addresses of the people whom a notice concerns now.
 func (n *Notifier) audience(tx *store.Tx, notice store.Notice) []string {
 	p := tx.Snapshot().Policy
@@ -56,7 +65,10 @@ func (n *Notifier) audience(tx *store.Tx, notice store.Notice) []string {
 	c := f.Call()
 	switch Event(notice.Event) {
 	case Waiting:
-		people = approvers(tx, c)
+		named, able := approvers(tx, c)
+		if people = able; len(able) == 0 {
+			people = named
+		}
 	case Decided:
 		c.Gates = slices.Clone(c.Gates)
 		for _, open := range f.Terms.Gates {
@@ -64,7 +76,7 @@ func (n *Notifier) audience(tx *store.Tx, notice store.Notice) []string {
 				c.Gates = append(c.Gates, gate.Open{Name: open.EscalatedFrom})
 			}
 		}
-		people = approvers(tx, c)
+		people, _ = approvers(tx, c)
 		if last := len(f.Ballots) - 1; last >= 0 && f.Ballots[last].At.Equal(notice.At) {
 			people = slices.DeleteFunc(people, func(person string) bool { return person == f.Ballots[last].Voter }) // They decided it.
 		}
@@ -76,20 +88,29 @@ func (n *Notifier) audience(tx *store.Tx, notice store.Notice) []string {
 	return addresses(people)
 }
 
-// approvers returns the people whom a call's gates name, and their deputies in force.
-func approvers(tx *store.Tx, c gate.Call) []string {
+// approvers returns the people whom a call's gates name, and their deputies in force,
+// and those of them who could approve it once they have signed in as its gates ask.
+func approvers(tx *store.Tx, c gate.Call) (named, able []string) {
 	p := tx.Snapshot().Policy
-	people := gate.Approvers(p, c)
+	add := func(person string, as gate.Voter) {
+		as.Auth, as.Passkey = "oidc", true
+		if named = append(named, person); gate.MayVote(p, c.With(person, as), person, true) == nil {
+			able = append(able, person)
+		}
+	}
+	for _, person := range gate.Approvers(p, c) {
+		add(person, gate.Voter{})
+	}
 	for m := range tx.Mandates(record.DeputyID, "") {
 		if !m.Live(tx.Now()) || tx.Now().Before(m.From) {
 			continue
 		}
 		body := store.Body[record.DeputyBody](tx, m.Index)
-		if gate.Named(p, c.With(body.Deputy, gate.Voter{For: body.Person, Roles: body.Roles}), body.Deputy) {
-			people = append(people, body.Deputy)
+		if as := (gate.Voter{For: body.Person, Roles: body.Roles}); gate.Named(p, c.With(body.Deputy, as), body.Deputy) {
+			add(body.Deputy, as)
 		}
 	}
-	return people
+	return named, able
 }
 
 // addresses keeps the ids that are one bare e-mail address, once each.

@@ -2,6 +2,7 @@ package notify_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"mime"
@@ -19,10 +20,12 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/notify"
 	"github.com/runtime-os/runtimeos/internal/notify/email"
+	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -186,7 +189,7 @@ func TestOneMailboxHoldsUpNoOther(t *testing.T) {
 	r.refuse.Delete(finance)
 	r.expect(finance)
 	w.settle()
-	contains(t, w.logged(), "will not be retried")
+	contains(t, w.logged(), "will not be retried", fmt.Sprintf("mailbox=%.4x@example.com", sha256.Sum256([]byte(manager))))
 	lacks(t, w.logged(), "smtp-secret")
 }
 
@@ -200,4 +203,34 @@ func TestEmailGroupsABacklog(t *testing.T) {
 	contains(t, l.subject, "22 calls wait for approval")
 	contains(t, l.text, "Refund 19 (640 USD)", "And 2 more.")
 	contains(t, l.html, "Refund 19 (640 USD)", "And 2 more.")
+}
+
+func TestEmailAsksOnlyThoseWhoCouldApprove(t *testing.T) {
+	w, r := newWorld(t,
+		"manager@example.com: {roles: [manager]}", "manager@example.com: {roles: [manager], amount_limit: {max: 600}}",
+		"night-desk: {roles: [manager]}", "night@example.com: {roles: [manager], amount_limit: {max: 700}}",
+		"{roles: [owner]}", "{roles: [manager]}",
+	), newRelay(t)
+	w.agent = w.Issue(runtimetest.Object{"role": "agent", "name": "support", "principal": owner})
+	w.notify(email.New(r.config))
+	w.refund("A-1")
+	r.expect("night@example.com")
+	if w.settle(); len(r.letters) > 0 {
+		t.Fatalf("%s was asked too", (<-r.letters).to)
+	}
+	w.agent.Propose("refund", `{"order": "A-2", "amount": 900}`)
+	r.expect(manager, "night@example.com", owner)
+}
+
+func TestEmailSaysThatACallWasEdited(t *testing.T) {
+	w, r := newWorld(t, "night-desk", "night@example.com"), newRelay(t)
+	w.notify(email.New(r.config))
+	d := w.refund("A-1")
+	r.expect(manager, "night@example.com")
+	rt, args := w.Server().Runtime(), must(call.ParseArgs([]byte(`{"order": "A-1", "amount": 600}`)))
+	who := must(rt.Authenticate(t.Context(), w.Person(manager).Token))
+	must(rt.Vote(t.Context(), who, d.ID, lifecycle.Ballot{Approve: true, Args: &args}))
+	l := r.expect("night@example.com")[0]
+	contains(t, l.subject, "Edited: Refund A-1")
+	contains(t, l.text, "Edited by "+manager, w.URL+"/decisions/"+w.Admin.Decision(d.ID).ReplacedBy)
 }

@@ -60,6 +60,8 @@ type Notice struct {
 	Gates   []string  `json:"gates,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
 	Limit   *Limit    `json:"limit,omitempty"`
+	// ReplacedBy is the decision of the edited call, if an edit cancelled this one.
+	ReplacedBy string `json:"replaced_by,omitempty"`
 
 	// Ballot is set while an Ask waits.
 	Ballot *Ballot `json:"-"`
@@ -95,6 +97,9 @@ func (n Notice) Money() string {
 
 // Label names the event in a word or two.
 func (n Notice) Label() string {
+	if n.ReplacedBy != "" {
+		return "Edited"
+	}
 	if n.Event == Decided && n.Status != "" {
 		return strings.ToUpper(n.Status[:1]) + n.Status[1:]
 	}

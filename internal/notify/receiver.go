@@ -108,6 +108,9 @@ func (r *receiver) deliver(ctx context.Context) (held, more bool, err error) {
 func (r *receiver) send(ctx context.Context, d delivery, change *store.OutboxChange) error {
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
+	if to := d.message.To; to != "" {
+		r.trouble.log = r.Log.With("channel", r.channel.Name(), "mailbox", mailbox(to))
+	}
 	id, err := r.channel.Send(sending, d.message)
 	switch {
 	case errors.Is(err, ErrPermanent):
@@ -184,6 +187,9 @@ func (r *receiver) compose(tx *store.Tx, d *delivery, rows []store.Notice) {
 			if !concerned || !render(tx, row, &notice, r.channel.Kind()) {
 				d.dropped = append(d.dropped, row)
 				continue
+			}
+			if notice.ReplacedBy != "" && r.channel.Kind() != Program {
+				notice.URL = r.decisionURL(notice.ReplacedBy)
 			}
 			m.To, notice.Earlier = to, tx.Mark(r.toldMark(row.Subject))
 		}

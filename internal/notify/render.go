@@ -47,10 +47,12 @@ func (n *Notifier) outline(row store.Notice) Notice {
 	if notice.Event == Halted {
 		notice.Halt, notice.URL = row.Subject, n.URL+"/agents"
 	} else {
-		notice.Decision, notice.URL = row.Subject, n.URL+"/decisions/"+row.Subject
+		notice.Decision, notice.URL = row.Subject, n.decisionURL(row.Subject)
 	}
 	return notice
 }
+
+func (n *Notifier) decisionURL(id string) string { return n.URL + "/decisions/" + id }
 
 // render fills an outline in, and reports whether there is still something to tell.
 func render(tx *store.Tx, row store.Notice, n *Notice, kind Kind) bool {
@@ -139,7 +141,7 @@ func renderEnd(f *trace.File, n *Notice) {
 	case f.Status == view.Expired:
 		n.Event, n.Summary = Expired, "It was not decided in time, and will not run."
 	case f.ReplacedBy != "":
-		n.Summary = "Edited" + last + ", and replaced by " + f.ReplacedBy + "."
+		n.ReplacedBy, n.Summary = f.ReplacedBy, "Edited"+last+", and replaced by "+f.ReplacedBy+"."
 	case f.Status == view.Cancelled:
 		n.Summary = "It was cancelled, and will not run."
 	default:

@@ -28,7 +28,7 @@ const (
 
 const deskPolicy = `
 actions:
-  refund: {effect: update, title: "Refund {{ args.order }}", amount: args.amount, currency: USD}
+  refund: {effect: update, title: "Refund {{ args.order }}", amount: args.amount, currency: USD, editable: [amount]}
   charge: {effect: update, risk: medium, title: "Charge card {{ args.card }} with code {{ args.code }}", redact: [card, code]}
   look: {effect: read}
   wire: {effect: update, risk: critical}
@@ -68,9 +68,11 @@ type world struct {
 	log bytes.Buffer
 }
 
-func newWorld(t *testing.T) *world {
+// newWorld takes pairs of old and new text for the policy.
+func newWorld(t *testing.T, replace ...string) *world {
 	t.Helper()
 	o := deskOptions
+	o.Policy = strings.NewReplacer(replace...).Replace(o.Policy)
 	o.Now = time.Date(2030, 1, 7, 9, 0, 0, 0, time.UTC)
 	w := &world{Runtime: runtimetest.Start(t, o), t: t}
 	w.agent = w.Agent("support")
