@@ -196,6 +196,7 @@ func (a *app) showNextSteps(out *screen.Screen, r initResult, files []string) {
 			quote(r.URL+"/v1/signals"), quote(nearby(r.AgentToken))))
 	}
 	step("See what waits, and answer it:", a.command("inbox"), a.command("approve", "--token-file", nearby(r.ApproverToken)))
+	step("Or answer in the console, in your browser. This prints a link that signs you in:", a.command("login"))
 	if len(files) == 0 {
 		step("To govern an MCP client, move its servers to \"upstreams\" in "+nearby(r.Config)+", and give it this one instead:", entryLines...)
 	}
