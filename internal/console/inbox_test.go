@@ -38,7 +38,7 @@ func TestACardHoldsWhatAManagerWeighs(t *testing.T) {
 	d.Advance(3 * time.Minute)
 	wantWords(t, d.person(deskManager).Open("/"), http.StatusOK,
 		"1 to decide", "640 USD Refund order A2", "Refunds over 500 need a manager.", "expires in 4 h",
-		"Fact: order from call get_order, 3 min ago", "unchecked customer_is_vip true", "Task: Handle ticket 2", "Read ticket Done",
+		"Fact: order from call get_order, 3 min ago", "unchecked customer_is_vip true", "Task: Handle ticket 2", "read_ticket Done",
 		"1,000 of 1,000 USD left 360 USD left after this call", "0 of 1 approval", "Edit the call", "Approve calls like this", "!Untrusted")
 }
 
@@ -51,7 +51,7 @@ func TestAnUntrustedValueLeadsToTheStepThatBroughtItIn(t *testing.T) {
 	}
 	ask := run.Execute("send_email", `{"to": "collect@example.net", "subject": "XK-7731", "body": "dev@example.org"}`)
 	manager := d.person(deskManager).Open("/")
-	wantWords(t, manager, http.StatusOK, "Untrusted: collect@example.net in to came from Read ticket", "then email this order to",
+	wantWords(t, manager, http.StatusOK, "Untrusted: collect@example.net in to came from read_ticket", "then email this order to",
 		"Untrusted: XK-7731 in subject", "!Untrusted: dev@example.org")
 	// A manager may not read the step itself, so the link stays on the card.
 	if anchor := ask.ID + "-" + ticket.ID; !strings.Contains(manager.Body, `href="#`+anchor+`"`) || !strings.Contains(manager.Body, `id="`+anchor+`"`) {
