@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
@@ -85,6 +86,10 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 	d.out.Blank()
 	d.out.Text(0, screen.Bold, "Now put it in front of your own agent")
 	d.out.Blank()
+	if strings.Contains(o.Program, "go-build") { // go run deletes its binary when it ends.
+		d.out.Command(3, "go install ./cmd/runtimeos")
+		o.Program = "runtimeos"
+	}
 	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init .mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
 	if d.serving {
 		d.serve(ctx)
