@@ -139,30 +139,20 @@ func delegateListCommand(a *app) *cobra.Command {
 		Short:   "List the delegations in force",
 		Example: "  runtimeos delegate list",
 		Args:    takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
+		RunE: listing(a, "/v1/delegations", func(out *screen.Screen, all []view.Delegation) {
+			if len(all) == 0 {
+				out.Line("Nothing is delegated.")
 			}
-			all, err := remote.List[view.Delegation](cmd.Context(), c, "/v1/delegations", nil)
-			if err != nil {
-				return err
-			}
-			return a.result(view.Page[view.Delegation]{Items: all}, func(out *screen.Screen) {
-				if len(all) == 0 {
-					out.Line("Nothing is delegated.")
-				}
-				for _, d := range all {
-					out.Hang("→ ", screen.Cyan, screen.Bold, d.From+" to "+d.To+"  "+d.ID)
-					out.Field("Boundary", screen.Inline(d.Boundary))
-					for _, field := range [][2]string{{"Purpose", d.Purpose}, {"Under", d.Parent}, {"Ends", delegationEnd(d)}} {
-						if field[1] != "" {
-							out.Field(field[0], field[1])
-						}
+			for _, d := range all {
+				out.Hang("→ ", screen.Cyan, screen.Bold, d.From+" to "+d.To+"  "+d.ID)
+				out.Field("Boundary", screen.Inline(d.Boundary))
+				for _, field := range [][2]string{{"Purpose", d.Purpose}, {"Under", d.Parent}, {"Ends", delegationEnd(d)}} {
+					if field[1] != "" {
+						out.Field(field[0], field[1])
 					}
 				}
-			})
-		},
+			}
+		}),
 	}
 }
 

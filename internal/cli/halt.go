@@ -67,17 +67,7 @@ func haltListCommand(a *app) *cobra.Command {
 		Short:   "List the halts in force",
 		Example: "  runtimeos halt list",
 		Args:    takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			halts, err := remote.List[view.Halt](cmd.Context(), c, "/v1/halts", nil)
-			if err != nil {
-				return err
-			}
-			return a.result(view.Page[view.Halt]{Items: halts}, func(out *screen.Screen) { showHalts(out, halts) })
-		},
+		RunE:    listing(a, "/v1/halts", showHalts),
 	}
 }
 

@@ -71,30 +71,20 @@ func tokenListCommand(a *app) *cobra.Command {
 		Short:   "List the tokens in use, without their secrets",
 		Example: "  runtimeos token list",
 		Args:    takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			tokens, err := remote.List[view.Token](cmd.Context(), c, "/v1/tokens", nil)
-			if err != nil {
-				return err
-			}
-			return a.result(view.Page[view.Token]{Items: tokens}, func(out *screen.Screen) {
-				rows := [][]string{{"ID", "ROLE", "NAME", "ISSUED", "EXPIRES"}}
-				for _, t := range tokens {
-					name, expires := t.Name, "never"
-					if t.Principal != "" {
-						name += ", for " + t.Principal
-					}
-					if !t.Expires.IsZero() {
-						expires = screen.When(t.Expires, time.Now())
-					}
-					rows = append(rows, []string{t.ID, string(t.Role), name, t.Created.Local().Format(time.DateOnly), expires})
+		RunE: listing(a, "/v1/tokens", func(out *screen.Screen, tokens []view.Token) {
+			rows := [][]string{{"ID", "ROLE", "NAME", "ISSUED", "EXPIRES"}}
+			for _, t := range tokens {
+				name, expires := t.Name, "never"
+				if t.Principal != "" {
+					name += ", for " + t.Principal
 				}
-				out.Table(rows)
-			})
-		},
+				if !t.Expires.IsZero() {
+					expires = screen.When(t.Expires, time.Now())
+				}
+				rows = append(rows, []string{t.ID, string(t.Role), name, t.Created.Local().Format(time.DateOnly), expires})
+			}
+			out.Table(rows)
+		}),
 	}
 }
 

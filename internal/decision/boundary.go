@@ -113,10 +113,10 @@ func (d *Draft) checkPurpose() {
 // checkExpiry stops a call whose authority has ended, and works out Until.
 func (j *judgement) checkExpiry() {
 	for _, who := range j.d.authority {
-		ends := earliest(who.Ends, who.expires)
-		j.result.Until = earliest(j.result.Until, ends)
+		ends := policy.Earliest(who.Ends, who.expires).UTC()
+		j.result.Until = policy.Earliest(j.result.Until, ends).UTC()
 		if who.TTL > 0 {
-			j.result.Until = earliest(j.result.Until, j.now.Add(who.TTL))
+			j.result.Until = policy.Earliest(j.result.Until, j.now.Add(who.TTL)).UTC()
 		}
 		if ends.IsZero() {
 			continue
@@ -126,14 +126,6 @@ func (j *judgement) checkExpiry() {
 		}
 		j.close(Check{Kind: KindExpiry, Name: who.name, Pos: who.pos})
 	}
-}
-
-// earliest returns the earlier time in UTC, where zero is never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b.UTC()
-	}
-	return a.UTC()
 }
 
 // checkReach holds the target and the amount against every boundary. One that

@@ -16,7 +16,7 @@ func OpenAll(p *policy.Policy, names []string, now, until time.Time) []Open {
 		if g := p.Gates[name]; g != nil {
 			expires = now.Add(g.Timeout)
 		}
-		gates[i] = Open{Name: name, Expires: notAfter(expires, until)}
+		gates[i] = Open{Name: name, Expires: policy.Earliest(expires, until)}
 	}
 	return gates
 }
@@ -27,7 +27,7 @@ func OpenAll(p *policy.Policy, names []string, now, until time.Time) []Open {
 func Timeout(p *policy.Policy, c Call, approvers []string, now, until time.Time) (gates []Open, escalated, expired bool) {
 	c.Gates = slices.Clone(c.Gates)
 	for i := range c.Gates {
-		c.Gates[i].Expires = notAfter(c.Gates[i].Expires, until)
+		c.Gates[i].Expires = policy.Earliest(c.Gates[i].Expires, until)
 	}
 	for {
 		due, i := next(p, c, approvers)
@@ -41,7 +41,7 @@ func Timeout(p *policy.Policy, c Call, approvers []string, now, until time.Time)
 		if heir == nil {
 			return c.Gates, escalated, true
 		}
-		c.Gates[i] = Open{Name: heir.Name, EscalatedFrom: c.Gates[i].Name, Expires: notAfter(due.Add(heir.Timeout), until)}
+		c.Gates[i] = Open{Name: heir.Name, EscalatedFrom: c.Gates[i].Name, Expires: policy.Earliest(due.Add(heir.Timeout), until)}
 		escalated = true
 	}
 }
@@ -79,11 +79,4 @@ func successor(p *policy.Policy, o Open) *policy.Gate {
 		return nil
 	}
 	return p.Gates[g.Escalate]
-}
-
-func notAfter(t, until time.Time) time.Time {
-	if !until.IsZero() && until.Before(t) {
-		return until
-	}
-	return t
 }

@@ -76,15 +76,15 @@ func (t *txn) delegate(from origin, link decision.Link, parent string) (string, 
 	if link.ByPerson {
 		holder = link.To
 	}
-	link.Expires = earliest(lifeOf(link.Boundary, t.Now()), lifeOf(t.policy().Agents[holder].Boundary, t.Now()))
-	link.Expires = earliest(link.Expires, t.Token(t.who.Token).Expires)
+	link.Expires = policy.Earliest(lifeOf(link.Boundary, t.Now()), lifeOf(t.policy().Agents[holder].Boundary, t.Now()))
+	link.Expires = policy.Earliest(link.Expires, t.Token(t.who.Token).Expires)
 	if p := t.Delegation(parent); p != nil {
-		link.Expires = earliest(link.Expires, p.Expires)
+		link.Expires = policy.Earliest(link.Expires, p.Expires)
 	}
 	p := &proposal{by: t.who.Token, signal: decision.Signal{Agent: from.agent}}
 	run := t.runOf(p, from.run, true)
 	if run != nil {
-		link.Expires = earliest(link.Expires, run.Expires)
+		link.Expires = policy.Earliest(link.Expires, run.Expires)
 	}
 	if why := t.void(t.who.Token, parent, run); why != "" {
 		return "", refuse(CodeForbidden, "%s", why)

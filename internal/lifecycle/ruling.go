@@ -70,7 +70,7 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 // permit makes the ruling grant a permit.
 func (r *ruling) permit(terms policy.Permit, now time.Time) {
 	r.leaf.Status = string(view.Permitted)
-	r.terms.Permit = &record.Grant{Expires: earliest(now.Add(terms.TTL), r.body.Result.Until), MaxExecution: terms.MaxExecution}
+	r.terms.Permit = &record.Grant{Expires: policy.Earliest(now.Add(terms.TTL), r.body.Result.Until), MaxExecution: terms.MaxExecution}
 	if r.terms.Execute {
 		r.terms.Permit.MaxExecution = 1 // Nobody else is given this permit.
 	}
@@ -163,12 +163,4 @@ func redaction(body *record.RulingBody, more ...call.Args) *record.Redaction {
 		all = append(all, args.Fields())
 	}
 	return &record.Redaction{Fields: body.Redact, Secrets: call.Secrets(all, body.Redact)}
-}
-
-// earliest returns the first of two times, where zero is never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

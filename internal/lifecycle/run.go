@@ -49,7 +49,7 @@ func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (
 		if err != nil {
 			return "", err
 		}
-		expires := earliest(lifeOf(agent.Boundary, t.Now()), t.Token(who.Token).Expires)
+		expires := policy.Earliest(lifeOf(agent.Boundary, t.Now()), t.Token(who.Token).Expires)
 		if !expires.IsZero() && !expires.After(t.Now()) {
 			return "", refuse(CodeForbidden, "The boundary of %s has expired.", r.Agent)
 		}
@@ -79,7 +79,7 @@ func (t *txn) agent(name string) (*policy.Agent, error) {
 // lifeOf returns when what derives from a boundary now must end, or zero.
 func lifeOf(b policy.Boundary, now time.Time) time.Time {
 	if b.TTL > 0 {
-		return earliest(now.Add(b.TTL), b.Ends)
+		return policy.Earliest(now.Add(b.TTL), b.Ends)
 	}
 	return b.Ends
 }

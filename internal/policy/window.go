@@ -81,3 +81,11 @@ func (w Window) period(clock time.Time) (first, next time.Time) {
 		return midnight, midnight.AddDate(0, 0, 1)
 	}
 }
+
+// Earliest returns the first of two deadlines, where zero is never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -43,17 +42,6 @@ func (b *Browser) Authorize(path string) string {
 		}
 	}
 	return path
-}
-
-// SignInOIDC returns a Browser that the provider has signed in.
-func (rt *Runtime) SignInOIDC(email string, groups ...string) *Browser {
-	rt.t.Helper()
-	rt.QueueUser(email, groups...)
-	b := rt.Browser()
-	if page := b.Open(b.Authorize("/sign-in/start")); page.Status != http.StatusSeeOther {
-		rt.t.Fatalf("signing in gave %d: %s", page.Status, page.Body)
-	}
-	return b
 }
 
 type user Object

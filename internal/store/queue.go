@@ -64,14 +64,10 @@ func (tx *Tx) Queues() []Queue {
 // Queued returns the ids of up to limit of a queue's decisions, newest first. With
 // an id in before, it starts after that one.
 func (tx *Tx) Queued(q Queue, before string, limit int) []string {
-	decisions.cache(tx).flush(tx)
 	if before == "" {
 		before = lastKey
 	}
 	const query = "SELECT key FROM decisions INDEXED BY decisions_queue WHERE queue IS NOT NULL AND queue = $1 AND key < $2" +
 		" AND (queued_until IS NULL OR queued_until > $3) ORDER BY key DESC LIMIT $4"
-	var ids []string
-	var id string
-	tx.each(query, []any{string(q), before, tx.now.UnixMicro(), limit}, []any{&id}, func() { ids = append(ids, id) })
-	return ids
+	return tx.decisionIDs(query, string(q), before, tx.now.UnixMicro(), limit)
 }

@@ -72,13 +72,7 @@ func (f Filter) conditions() (where string, args []any) {
 
 // Due returns the ids of up to limit decisions with a timer that fires by a time.
 func (tx *Tx) Due(by time.Time, limit int) []string {
-	decisions.cache(tx).flush(tx)
-	var ids []string
-	var id string
-	tx.each("SELECT key FROM decisions WHERE due IS NOT NULL AND due <= $1 ORDER BY due LIMIT $2", []any{by.UnixMicro(), limit}, []any{&id}, func() {
-		ids = append(ids, id)
-	})
-	return ids
+	return tx.decisionIDs("SELECT key FROM decisions WHERE due IS NOT NULL AND due <= $1 ORDER BY due LIMIT $2", by.UnixMicro(), limit)
 }
 
 // Unfinished returns the ids of the decisions that are pending, permitted or running.
@@ -86,12 +80,15 @@ func (tx *Tx) Unfinished() []string { return tx.Due(time.UnixMicro(1<<62), -1) }
 
 // Running returns the ids of the decisions with an execution under way.
 func (tx *Tx) Running() []string {
+	return tx.decisionIDs("SELECT key FROM decisions INDEXED BY decisions_due WHERE due IS NOT NULL AND outcome IS NOT NULL")
+}
+
+// decisionIDs runs a "SELECT key" on the decisions, as this transaction has left them.
+func (tx *Tx) decisionIDs(query string, args ...any) []string {
 	decisions.cache(tx).flush(tx)
 	var ids []string
 	var id string
-	tx.each("SELECT key FROM decisions INDEXED BY decisions_due WHERE due IS NOT NULL AND outcome IS NOT NULL", nil, []any{&id}, func() {
-		ids = append(ids, id)
-	})
+	tx.each(query, args, []any{&id}, func() { ids = append(ids, id) })
 	return ids
 }
 
