@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -58,6 +59,8 @@ var groups = []struct {
 		mcpCommand,
 	}},
 }
+
+var moreCommands = map[string][]maker{}
 
 // app is what every command shares: the streams and the global flags.
 type app struct {
@@ -120,7 +123,7 @@ back on --config and its admin token. Voting needs a person's token.`,
 	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from `FILE`, in place of RUNTIMEOS_TOKEN")
 	for _, group := range groups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, command := range group.commands {
+		for _, command := range slices.Concat(group.commands, moreCommands[group.title]) {
 			cmd := command(a)
 			cmd.GroupID = group.title
 			root.AddCommand(cmd)

@@ -17,8 +17,14 @@ const (
 	DefaultTimeout = 60 * time.Second
 )
 
-// TypeMCP is the Type of an MCP server, whatever its transport.
-const TypeMCP = "mcp"
+// The types of upstream.
+const (
+	TypeMCP       = "mcp" // whatever its transport
+	TypeOpenAPI   = "openapi"
+	TypeOpenAI    = "openai"
+	TypeAnthropic = "anthropic"
+	TypeA2A       = "a2a"
+)
 
 // Config is a configuration file with its defaults filled and its paths absolute.
 type Config struct {
@@ -33,6 +39,11 @@ type Config struct {
 	Policy string
 	// Hold is the longest that a gateway call waits for a vote.
 	Hold time.Duration
+	Caps Caps
+	// TLS is nil where the Runtime serves plain HTTP.
+	TLS       *TLS
+	Witnesses []Witness
+	Retention Retention
 	// Upstreams are in the file's order.
 	Upstreams []Upstream
 	// OIDC is nil without a provider. Locate says only whether there is one.
@@ -52,8 +63,14 @@ type Upstream struct {
 	Env     map[string]string
 	Dir     string
 
-	URL     string
-	Headers map[string]string
+	URL         string
+	Headers     map[string]string
+	Credentials Credentials
+
+	// Only the part that belongs to its Type is set.
+	MCP     MCP
+	OpenAPI OpenAPI
+	Model   Model
 
 	Timeout time.Duration
 	// Secrets are values never to be shown, longest first.

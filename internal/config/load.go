@@ -16,15 +16,11 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "upstreams", "oidc", "notify"}
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention"}
 
 // absentSections are refused by name. Ignoring one would leave its author
 // believing in a protection that is not there.
 var absentSections = map[string]string{
-	"caps":       `this version has no "caps"; remove the section, and use the policy's limits`,
-	"tls":        `this version has no "tls"; remove the section, and serve HTTPS from a proxy in front`,
-	"witnesses":  `this version has no "witnesses"; remove the section, and keep checkpoints elsewhere yourself`,
-	"retention":  `this version has no "retention"; remove the section`,
 	"edge":       `this version has no "edge"; remove the section`,
 	"mcpServers": `MCP servers go under "upstreams"; rename this key`,
 }
@@ -57,7 +53,12 @@ func load(path string, withUpstreams bool) (*Config, error) {
 
 	checkKeys(root, fileKeys, absentSections)
 	readAddress(c, root)
-	dir.paths(c, root)
+	dir.readStore(c, root)
+	c.Policy = dir.path(root.Get("policy"), DefaultPolicy)
+	c.Caps = readCaps(root.Get("caps"))
+	c.TLS = dir.readTLS(root.Get("tls"))
+	c.Witnesses = readWitnesses(root.Get("witnesses"))
+	c.Retention = readRetention(root.Get("retention"))
 	if hold := root.Get("hold"); hold != nil {
 		c.Hold = duration(hold)
 	}
@@ -134,32 +135,14 @@ func httpURL(n *document.Node, text string) *url.URL {
 	return u
 }
 
-func (f folder) paths(c *Config, root *document.Node) {
-	store, keys := root.Get("store"), root.Get("keys")
-	c.Store = f.path(store, DefaultStore)
-	c.Keys = f.path(keys, DefaultKeys)
-	c.Policy = f.path(root.Get("policy"), DefaultPolicy)
-	if store.Failed() || keys.Failed() || !within(c.Keys, c.Store) {
-		return
-	}
-	if keys == nil {
-		keys = store
-	}
-	keys.Errorf("the keys folder, %s, is inside the store, so restoring the store would roll back the last checkpoint unnoticed; make them separate folders", c.Keys)
-}
-
 // path reads an optional path, and makes it absolute.
 func (f folder) path(n *document.Node, fallback string) string {
 	text, ok := filled(n, nil)
 	if !ok {
 		return f.absolute(n, fallback)
 	}
-	if scheme, _, isURL := strings.Cut(text, "://"); isURL {
-		if key := n.Key().Text(); key == "store" && strings.HasPrefix(strings.ToLower(scheme), "postgres") {
-			n.Errorf(`this version has no PostgreSQL store; give "store" a folder`)
-		} else {
-			n.Errorf("%q must be a path on this machine, not a URL", key)
-		}
+	if strings.Contains(text, "://") {
+		n.Errorf("%q must be a path on this machine, not a URL", n.Key().Text())
 	}
 	return f.absolute(n, text)
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,18 +11,13 @@ import (
 )
 
 var (
-	commandKeys  = []string{"command", "args", "env", "cwd"}
-	urlKeys      = []string{"url", "headers"}
-	upstreamKeys = slices.Concat([]string{"type"}, commandKeys, urlKeys, []string{"timeout", "prefix"})
+	commonKeys = []string{"type", "timeout", "prefix"}
+	urlKeys    = slices.Concat([]string{"url", "headers"}, credentialKeys)
 
-	// upstreamTypes are the spellings of TypeMCP. All but the first also name a transport.
-	upstreamTypes = []string{TypeMCP, "stdio", "http", "streamable-http"}
-	absentTypes   = []string{"openapi", "openai", "anthropic", "a2a", "mqtt", "peer"}
-
-	absentUpstreamKeys = map[string]string{
-		"oauth":      `this version has no "oauth"; put a token in "headers"`,
-		"credential": `this version has no "credential" helpers; put a fixed value in "headers" or "env"`,
-	}
+	// mcpTypes are the spellings of TypeMCP. All but the first also name a transport.
+	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http"}
+	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A})
+	absentTypes   = []string{"mqtt", "peer"}
 
 	// Names and prefixes end up in the names of tools and in paths.
 	plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
@@ -35,9 +29,14 @@ func (f folder) upstream(e document.Entry) Upstream {
 		e.Key.Errorf("an upstream's name is up to 64 letters, digits, _, . and -; rename it")
 	}
 	n := e.Value.Label("upstream %q", e.Name)
-	if spelt := upstreamType(n.Get("type")); spelt != "" {
-		checkKeys(n, upstreamKeys, absentUpstreamKeys)
-		f.transport(&u, n, spelt)
+	switch spelt := upstreamType(n.Get("type")); {
+	case spelt == "":
+	case slices.Contains(mcpTypes, spelt):
+		n.Keys(slices.Concat(commonKeys, mcpKeys)...)
+		f.readMCP(&u, n, spelt)
+	default:
+		u.Type = spelt
+		f.readService(&u, n)
 	}
 	if timeout := n.Get("timeout"); timeout != nil {
 		if u.Timeout = duration(timeout); u.Timeout == 0 && !timeout.Failed() {
@@ -52,6 +51,25 @@ func (f folder) upstream(e document.Entry) Upstream {
 	return u
 }
 
+// readService reads an upstream that is reached over HTTP, and is not an MCP server.
+func (f folder) readService(u *Upstream, n *document.Node) {
+	keys := func(own []string) { n.Keys(slices.Concat(commonKeys, urlKeys, own)...) }
+	if n.Get("url") == nil {
+		n.Key().Errorf(`add the "url" where it listens`)
+	}
+	f.readEndpoint(u, n)
+	switch u.Type {
+	case TypeOpenAPI:
+		keys(openAPIKeys)
+		f.readOpenAPI(u, n)
+	case TypeOpenAI, TypeAnthropic:
+		keys(modelKeys)
+		readModel(u, n)
+	default:
+		keys(nil)
+	}
+}
+
 // upstreamType returns one of upstreamTypes, or "" after reporting any other.
 func upstreamType(n *document.Node) string {
 	if n == nil {
@@ -60,7 +78,7 @@ func upstreamType(n *document.Node) string {
 	switch text := strings.ToLower(n.Text()); {
 	case n.Failed():
 	case slices.Contains(absentTypes, text):
-		n.Errorf("this version has no %s upstreams, only mcp; remove this upstream", text)
+		n.Errorf("this version has no %s upstreams; remove this upstream", text)
 	case text == "sse":
 		n.Errorf(`this version has no sse transport; give the server's streamable HTTP address as "url", and remove "type"`)
 	default:
@@ -69,60 +87,9 @@ func upstreamType(n *document.Node) string {
 	return ""
 }
 
-func (f folder) transport(u *Upstream, n *document.Node, spelt string) {
-	command, address := n.Get("command"), n.Get("url")
-	switch {
-	case command != nil && address != nil:
-		address.Key().Errorf(`it has both "command" and "url"; keep the one that reaches the server`)
-	case command != nil && (spelt == TypeMCP || spelt == "stdio"):
-		refuse(n, urlKeys, "url", "command")
-		f.command(u, n)
-	case address != nil && spelt != "stdio":
-		refuse(n, commandKeys, "command", "url")
-		readEndpoint(u, n)
-	case command != nil:
-		n.Get("type").Errorf(`type %s needs a "url", not a "command"; remove "type", or give the address`, spelt)
-	case address != nil:
-		n.Get("type").Errorf(`type stdio needs a "command", not a "url"; remove "type", or give the command`)
-	case !n.Failed():
-		n.Key().Errorf(`add a "command" that starts the MCP server, or the "url" where it listens`)
-	}
-}
-
-func refuse(n *document.Node, keys []string, owner, has string) {
-	for _, key := range keys {
-		n.Get(key).Key().Errorf("%q goes with %q, and this upstream has a %q; remove it", key, owner, has)
-	}
-}
-
-func (f folder) command(u *Upstream, n *document.Node) {
-	command := n.Get("command")
-	u.Command, _ = filled(command, nil)
-	switch words := strings.Fields(u.Command); {
-	case len(words) == 0:
-	case strings.Contains(filepath.ToSlash(words[0]), "/"):
-		u.Command = f.absolute(command, u.Command)
-	case len(words) > 1:
-		command.Errorf(`"command" is the program alone, and no shell reads it; put the rest in "args", as a list`)
-	}
-	u.Dir = f.path(n.Get("cwd"), ".")
-
-	for _, item := range n.Get("args").Items() {
-		arg, _ := expand(item, &u.Secrets)
-		u.Args = append(u.Args, arg)
-	}
-	for _, e := range n.Get("env").Entries() {
-		if e.Name == "" || strings.ContainsAny(e.Name, "=\x00") {
-			e.Key.Errorf(`a variable's name cannot be empty or hold "="; write NAME: value`)
-		}
-		if u.Env == nil {
-			u.Env = map[string]string{}
-		}
-		u.Env[e.Name], _ = expand(e.Value, &u.Secrets)
-	}
-}
-
-func readEndpoint(u *Upstream, n *document.Node) {
+// readEndpoint reads urlKeys.
+func (f folder) readEndpoint(u *Upstream, n *document.Node) {
+	f.readCredentials(u, n)
 	var ok bool
 	if u.URL, ok = filled(n.Get("url"), &u.Secrets); ok {
 		httpURL(n.Get("url"), u.URL)

@@ -32,7 +32,9 @@ const (
 	KindPasskey    Kind = "passkey"    // a person enrolled a key
 	KindDeputy     Kind = "deputy"     // a person named a deputy
 	KindStanding   Kind = "standing"   // a person approved calls like one, in advance
-	KindEnd        Kind = "end"        // one of the seven above was ended
+	KindHold       Kind = "hold"       // a legal hold began
+	KindEnd        Kind = "end"        // one of the eight above was ended
+	KindErasure    Kind = "erasure"    // the bodies of earlier records were erased
 	KindDecision   Kind = "decision"   // a signal was decided; an Act holds its permit
 	KindVote       Kind = "vote"       // a person approved or rejected
 	KindRecheck    Kind = "recheck"    // a call was decided again; an approval holds its permit
@@ -134,4 +136,11 @@ type PublicKeys struct {
 	Ledger string `json:"ledger"`
 	// Permit is the JWK that verifies permits.
 	Permit json.RawMessage `json:"permit"`
+}
+
+// Erasure is the terms of an erasure. A record may lack its body only if a later
+// erasure lists it.
+type Erasure struct {
+	// Records are rising ranges of indexes, each its first and its last.
+	Records [][2]int64 `json:"records"`
 }

@@ -28,6 +28,11 @@ type Signal struct {
 	Execute bool
 	// Envelope is passed to the upstream as Job.Envelope. No rule reads it.
 	Envelope json.RawMessage
+	// Live is what joins the upstream to the waiting caller, such as a stream. It is
+	// passed on as Job.Live, and never recorded.
+	Live any
+	// Waiting, if set, is called once when a gateway call starts to be held for a vote.
+	Waiting func(view.Decision)
 }
 
 // Propose decides a signal, and returns once the decision is durable.

@@ -29,6 +29,7 @@ const (
 	CodeStale               = "stale"
 	CodeIdempotencyMismatch = "idempotency_mismatch"
 	CodeUnavailable         = "unavailable"
+	CodeTooMany             = "too_many_requests"
 	CodePermitUsed          = "permit_used"
 	CodePermitInvalid       = "permit_invalid"
 	CodePermitMismatch      = "permit_mismatch"

@@ -43,6 +43,9 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 	if len(signal.Chain) > 0 {
 		r.terms.Agents = decision.Agents(signal)
 	}
+	if signal.Principal != "" {
+		r.terms.Principal = t.personHash(signal.Principal)
+	}
 	if result.Target != "" {
 		r.terms.Target = t.targetHash(result.Target)
 	}

@@ -34,7 +34,9 @@ type Options struct {
 	AdminToken string
 	// Passkeys checks WebAuthn assertions. With none, no vote can be signed.
 	Passkeys Passkeys
-	Clock    Clock // nil is the machine's
+	Caps     Caps
+	Observer Observer // may be nil
+	Clock    Clock    // nil is the machine's
 	Log      *slog.Logger
 }
 

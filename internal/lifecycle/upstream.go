@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // Upstream performs redeemed calls on one outside system, and holds its credentials.
@@ -16,11 +17,42 @@ type Upstream interface {
 	Perform(ctx context.Context, job Job) Reply
 }
 
+// Metered is an Upstream that prices its own calls, such as a provider of models.
+// Its calls are never joined or left unknown, and their results neither taint nor
+// give trust. One that was approved runs when its caller repeats it.
+type Metered interface {
+	Upstream
+	// Quote says what a call would be and cost. It does no I/O. An error is the
+	// caller's mistake, in a sentence that names the fix.
+	Quote(args call.Args, envelope json.RawMessage) (Quote, error)
+}
+
+// Quote is a metered call as it would be sent.
+type Quote struct {
+	// Args are judged and sent in place of the caller's, so they may add an output cap.
+	Args call.Args
+	// Withhold names the arguments that are recorded only as hashes.
+	Withhold []string
+	Target   string
+	// Amount is the worst case in USD. If it is nil, Unpriced says why and what would
+	// mend that, and the call is stopped wherever an amount is capped.
+	Amount   *call.Decimal
+	Unpriced string
+}
+
 // Job is one call for an upstream to perform.
 type Job struct {
-	Decision string // empty when the Runtime fetches a fact
-	Action   string // with the upstream's prefix
-	Args     call.Args
+	Decision  string // empty when the Runtime fetches a fact
+	Execution string // likewise
+	// Agent and Principal are who proposed the call, and the person that it acts for.
+	Agent, Principal, Run string
+	// Permit signs the permit that was redeemed for it. It is nil for a fact.
+	Permit func() (string, error)
+	// Live is the Signal's, if the request that it came with is the one that started
+	// this job. That request may end at any time.
+	Live   any
+	Action string // with the upstream's prefix
+	Args   call.Args
 	// Envelope is what the caller's protocol carried beside the arguments. For MCP
 	// it is an object with the other members of the request's params.
 	Envelope json.RawMessage
@@ -39,14 +71,29 @@ type Reply struct {
 	Result *call.Result
 	// Error says in one sentence why there is no answer. It holds no credential.
 	Error string
+	// Cost is what a metered call really cost. If it is nil, the worst case stands.
+	Cost   *call.Decimal
+	Tokens call.Tokens
 }
 
 // Tool is an action that an upstream offers.
 type Tool struct {
 	Action   string `json:"action"` // with the upstream's prefix
 	Upstream string `json:"upstream"`
+	// Kind is empty for what MCP clients are offered as a tool. Otherwise it says
+	// what the action is, such as a model, or the reading of resources.
+	Kind string `json:"kind,omitempty"`
 	// Schema is the JSON Schema of its arguments.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Definition is the tool as an MCP tools/list entry, under the name Action.
+	// An action of another Kind has at least a name and a description.
 	Definition json.RawMessage `json:"definition"`
+}
+
+// Observer is told of this process's work, for metrics and traces. The context that
+// it returns is passed on, and the function is called when that work has ended.
+type Observer interface {
+	Proposing(ctx context.Context, who call.Caller, s Signal) (context.Context, func(view.Decision, error))
+	// Performing covers the fetching of facts too.
+	Performing(ctx context.Context, upstream string, job Job) (context.Context, func(Reply))
 }

@@ -22,6 +22,11 @@ type Ruling struct {
 
 	Read    bool `json:"read,omitempty"`
 	Execute bool `json:"execute,omitempty"`
+	// Metered marks a call, such as a model's, that its upstream prices. Its content
+	// may not be on record, so it runs only while its caller is there.
+	Metered bool `json:"metered,omitempty"`
+	// Principal is a keyed hash of the person that the agent acts for.
+	Principal string `json:"principal,omitempty"`
 
 	// Proposer is the token that proposed the call, where a voter's edit made the record.
 	Proposer string `json:"proposer,omitempty"`
@@ -113,6 +118,9 @@ type Outcome struct {
 	Taints  bool `json:"taints,omitempty"`
 	// Missed says that the gateway's caller had gone before the result came.
 	Missed bool `json:"missed,omitempty"`
+	// Cost, if set, is charged in place of the amount that the permit reserved.
+	Cost   *call.Decimal `json:"cost,omitempty"`
+	Tokens call.Tokens   `json:"tokens,omitzero"`
 }
 
 // OutcomeBody is what came back.

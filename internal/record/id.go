@@ -22,6 +22,7 @@ const (
 	DelegationID Prefix = "dlg_"
 	PasskeyID    Prefix = "key_"
 	DeputyID     Prefix = "dep_"
+	HoldID       Prefix = "hld_"
 	StandingID   Prefix = "std_"
 )
 

@@ -43,6 +43,8 @@ var shapes = map[ledger.Kind]shape{
 	ledger.KindPasskey:    {of[Mandate], of[PasskeyBody]},
 	ledger.KindDeputy:     {of[Mandate], of[DeputyBody]},
 	ledger.KindStanding:   {of[Mandate], of[StandingBody]},
+	ledger.KindHold:       {of[Hold], of[HoldBody]},
+	ledger.KindErasure:    {of[ledger.Erasure], of[ErasureBody]},
 	ledger.KindEnd:        {body: of[Note]},
 	ledger.KindDecision:   {of[Ruling], of[RulingBody]},
 	ledger.KindVote:       {of[Vote], of[VoteBody]},

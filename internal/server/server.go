@@ -15,7 +15,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/console"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
-	"github.com/runtime-os/runtimeos/internal/inbound/mcp"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
@@ -34,6 +33,12 @@ type Options struct {
 
 // Server is a Runtime that is being served.
 type Server struct {
+	config  *config.Config
+	options Options
+	keys    *keys.Keys
+	mux     *http.ServeMux
+	// workers run from the start until Close.
+	workers   []func(context.Context)
 	url       string
 	log       *slog.Logger
 	store     *store.Store
@@ -55,6 +60,9 @@ type Server struct {
 	closeErr   error
 }
 
+// parts add their routes and workers to a server whose Runtime is open.
+var parts []func(*Server) error
+
 // Start returns once the server is listening. Upstreams connect in the
 // background: see Ready. ctx bounds only the start; Close ends the server.
 func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) {
@@ -65,8 +73,8 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{log: o.Log, ready: make(chan struct{})}
-	if s.upstreams, err = newUpstreams(cfg.Upstreams, o.Log); err != nil {
+	s := &Server{config: cfg, options: o, mux: http.NewServeMux(), log: o.Log, ready: make(chan struct{})}
+	if s.upstreams, err = s.newUpstreams(cfg.Upstreams); err != nil {
 		return nil, err
 	}
 	// The port comes before the store, so that a start that cannot serve records nothing.
@@ -82,8 +90,15 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	}
 	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: o.Clock, Log: o.Log})
 	s.console = console.New(console.Options{Runtime: s.runtime, Identity: s.identity, Insight: s.insight, URL: cmp.Or(cfg.URL, s.url), Log: o.Log})
+	s.keys = k
+	s.routes(k)
+	for _, add := range parts {
+		if err := add(s); err != nil {
+			return nil, errors.Join(err, listener.Close(), s.runtime.Close(ctx), s.store.Close())
+		}
+	}
 	s.http = &http.Server{
-		Handler:           s.routes(k),
+		Handler:           s.mux,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       2 * time.Minute,
 		// There is no WriteTimeout, since waits and event streams are long on purpose.
@@ -96,6 +111,9 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	attempts := s.upstreams.start(s.runtime)
+	for _, work := range s.workers {
+		s.background.Go(func() { work(ctx) })
+	}
 	s.background.Go(func() { s.insight.Follow(ctx) })
 	s.background.Go(func() { s.notices.Run(ctx) })
 	s.background.Go(func() { s.becomeReady(ctx, attempts) })
@@ -123,6 +141,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		Upstreams:  s.upstreams.byName(),
 		URL:        cmp.Or(cfg.URL, s.url),
 		Hold:       cfg.Hold,
+		Caps:       lifecycle.Caps(cfg.Caps),
 		AdminToken: o.AdminToken,
 		Passkeys:   passkey.Verifier{},
 		Clock:      o.Clock,
@@ -141,17 +160,13 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 	return k, nil
 }
 
-func (s *Server) routes(k *keys.Keys) http.Handler {
+func (s *Server) routes(k *keys.Keys) {
 	rest := api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log})
-	gateway := s.whenReady(mcp.Handler(s.runtime, s.log))
-	mux := http.NewServeMux()
+	mux := s.mux
 	s.mountConsole(mux, rest)
 	mux.Handle("POST /v1/signals", s.whenReady(rest))
-	mux.Handle("/mcp", gateway)
-	mux.Handle("/mcp/{$}", gateway) // Many clients' examples end the URL with a slash.
 	s.identity.Mount(mux)
 	s.notices.mount(mux)
-	return mux
 }
 
 // whenReady holds requests until the upstreams' tools are known. Many clients list

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +11,25 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
-	"github.com/runtime-os/runtimeos/internal/upstream/mcp"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // readyWithin is the longest that a slow upstream holds up readiness.
 const readyWithin = 10 * time.Second
 
-type upstreams map[string]*mcp.Upstream
+// upstream is an upstream of any type, as the server starts and ends it.
+type upstream interface {
+	lifecycle.Upstream
+	// Start connects and heals in the background, and yields its first attempt's result.
+	Start(offer func(context.Context, []lifecycle.Tool) error) <-chan error
+	Health() view.Health
+	Close() error
+}
+
+type upstreams map[string]upstream
+
+// makers make each type of upstream.
+var makers = map[string]func(*Server, config.Upstream) (upstream, error){}
 
 // attempt is an upstream's first attempt to connect.
 type attempt struct {
@@ -24,13 +37,17 @@ type attempt struct {
 	ended    <-chan error
 }
 
-func newUpstreams(configs []config.Upstream, log *slog.Logger) (upstreams, error) {
+func (s *Server) newUpstreams(configs []config.Upstream) (upstreams, error) {
 	all := upstreams{}
 	for _, c := range configs {
-		if c.Type != "" && c.Type != config.TypeMCP {
-			return nil, fmt.Errorf("upstream %q has the type %q, and this build serves only mcp", c.Name, c.Type)
+		maker := makers[cmp.Or(c.Type, config.TypeMCP)]
+		if maker == nil {
+			return nil, fmt.Errorf("upstream %q has the type %q, which this build does not serve", c.Name, c.Type)
 		}
-		all[c.Name] = mcp.New(c, log)
+		var err error
+		if all[c.Name], err = maker(s, c); err != nil {
+			return nil, fmt.Errorf("upstream %q: %w", c.Name, err)
+		}
 	}
 	return all, nil
 }

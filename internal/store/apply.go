@@ -16,6 +16,7 @@ const requestLife = 24 * time.Hour
 func (tx *Tx) apply(r record.Record) {
 	switch r.Kind {
 	case ledger.KindKeys:
+		tx.applyKeys(r)
 	case ledger.KindPolicy:
 		tx.applyPolicy(r)
 	case ledger.KindRecount:

@@ -59,11 +59,12 @@ type Execution struct {
 	ID string `json:"id"`
 	By string `json:"by,omitempty"` // the token that redeemed it
 	record.Execution
-	Outcome  call.Outcome `json:"outcome"`
-	Started  time.Time    `json:"started"`
-	Ended    time.Time    `json:"ended,omitzero"`
-	Released bool         `json:"released,omitempty"`
-	Reports  []int64      `json:"reports,omitempty"` // the indexes of its outcome records
+	Outcome  call.Outcome  `json:"outcome"`
+	Started  time.Time     `json:"started"`
+	Ended    time.Time     `json:"ended,omitzero"`
+	Cost     *call.Decimal `json:"cost,omitempty"` // where it was settled to another than the reserved amount
+	Released bool          `json:"released,omitempty"`
+	Reports  []int64       `json:"reports,omitempty"` // the indexes of its outcome records
 }
 
 // Open reports whether the decision may still lead to an execution.
@@ -253,7 +254,7 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 		e := d.Execution(r.Execution)
 		terms := record.As[record.Outcome](r.Terms)
 		e.Outcome, e.Ended, e.Released = call.Outcome(r.Outcome), r.Time, terms.Release
-		e.Reports = append(e.Reports, r.Index)
+		e.Cost, e.Reports = terms.Cost, append(e.Reports, r.Index)
 		switch {
 		case e.Outcome == call.Unknown || terms.Missed:
 			d.Owed = d.Terms.Execute && (d.Owed || !d.Terms.Read)
@@ -261,6 +262,7 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 			d.Owed = false // Settled as never having happened, so the caller's retry is a new call.
 		}
 		tx.learn(d, r, e.Outcome == call.Succeeded)
+		tx.meterUsage(d, r)
 	case ledger.KindCollection:
 		d.Owed = false
 	default:

@@ -25,7 +25,7 @@ const (
 	lockFile     = "runtimeos.lock"
 	readers      = 8
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 2
+	schemaVersion = 3
 )
 
 // ErrInUse means that another process serves the store.

@@ -27,7 +27,7 @@ var (
 )
 
 const (
-	tableCount = 13
+	tableCount = 16
 	pageSize   = 256
 	// cacheLimit bounds a transaction's memory when it walks a large table.
 	cacheLimit = 4096

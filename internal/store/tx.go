@@ -28,7 +28,7 @@ type Tx struct {
 	caches  [tableCount]flusher
 	written int      // bytes of records
 	touched []string // decisions that changed
-	tidied  bool
+	tidied  bool     // it changed rows that no record yields, so it must commit even with no record
 }
 
 // Now is the transaction's time. It is never before that of an earlier record.

@@ -116,7 +116,7 @@ func (f *File) gateNaming(person string) int {
 // Execution returns an execution as an audience may see it. The outcome may be nil.
 func Execution(d *store.Decision, e *store.Execution, outcome *record.OutcomeBody, a Audience) view.Execution {
 	v := view.Execution{ID: e.ID, Decision: d.ID, Outcome: e.Outcome, Started: e.Started, Ended: e.Ended}
-	if amount := d.Terms.Amount; amount != nil {
+	if amount := cmp.Or(e.Cost, d.Terms.Amount); amount != nil {
 		if v.Cost = amount.String(); e.Released {
 			v.Cost = "0"
 		}

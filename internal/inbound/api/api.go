@@ -43,6 +43,8 @@ type api struct {
 	document func() ([]byte, error)
 }
 
+var moreRoutes []func(*api)
+
 // Handler serves every path. One that is not a route gets a problem.
 func Handler(o Options) http.Handler { return newAPI(o) }
 
@@ -57,6 +59,9 @@ func newAPI(o Options) *api {
 	a.delegationRoutes()
 	a.mandateRoutes()
 	a.operatorRoutes()
+	for _, add := range moreRoutes {
+		add(a)
+	}
 	a.publicRoutes()
 	a.mux.HandleFunc("/", a.unrouted)
 	return a
