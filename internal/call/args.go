@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"unicode/utf16"
@@ -27,9 +28,14 @@ type Args struct {
 var noArgs = newArgs([]byte("{}"), map[string]any{})
 
 // ParseArgs reads a JSON object with Parse. Empty input and null mean no arguments.
-func ParseArgs(data []byte) (Args, error) {
-	if len(data) > MaxRequest {
-		return Args{}, fmt.Errorf("the arguments are larger than %d MiB", MaxRequest>>20)
+func ParseArgs(data []byte) (Args, error) { return parseArgs(data, MaxRequest) }
+
+// ParseLargeArgs is ParseArgs for a request to a model, which may carry images and files.
+func ParseLargeArgs(data []byte) (Args, error) { return parseArgs(data, MaxModelRequest) }
+
+func parseArgs(data []byte, most int) (Args, error) {
+	if len(data) > most {
+		return Args{}, fmt.Errorf("the arguments are larger than %d MiB", most>>20)
 	}
 	data = bytes.TrimSpace(data)
 	if len(data) == 0 || string(data) == "null" {
@@ -59,6 +65,47 @@ func ArgsOf(fields map[string]any) (Args, error) {
 	return ParseArgs(data)
 }
 
+// With returns the arguments with some of them replaced or added, whatever their size.
+// The others keep their order and their spelling.
+func (a Args) With(changes map[string]any) (Args, error) {
+	out, left := []byte{'{'}, maps.Clone(changes)
+	put := func(name string, value []byte) {
+		if len(out) > 1 {
+			out = append(out, ',')
+		}
+		out, _ = jsontext.AppendQuote(out, name) // Invalid UTF-8 is replaced.
+		out = append(append(out, ':'), value...)
+	}
+	change := func(name string) error {
+		value, err := Marshal(left[name])
+		put(name, value)
+		delete(left, name)
+		return err
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(a.Raw()))
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() == '"' {
+		tok, _ := dec.ReadToken() // An error sticks, and so comes with the value.
+		name := tok.String()
+		var value jsontext.Value
+		if value, err = dec.ReadValue(); err != nil {
+			break
+		}
+		if _, changed := left[name]; changed {
+			err = change(name)
+		} else {
+			put(name, value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		err = errors.Join(err, change(name))
+	}
+	if err != nil {
+		return Args{}, fmt.Errorf("changing the arguments: %w", err)
+	}
+	return parseArgs(append(out, '}'), math.MaxInt)
+}
+
 func newArgs(raw []byte, fields map[string]any) Args {
 	sum := sha256.Sum256(appendCanonical(make([]byte, 0, len(raw)), fields))
 	return Args{raw: raw, fields: fields, sha256: hex.EncodeToString(sum[:])}
@@ -86,9 +133,10 @@ func (a Args) Equal(b Args) bool { return a.SHA256() == b.SHA256() }
 // MarshalJSON implements json.Marshaler.
 func (a Args) MarshalJSON() ([]byte, error) { return a.Raw(), nil }
 
-// UnmarshalJSON implements json.Unmarshaler with ParseArgs.
+// UnmarshalJSON implements json.Unmarshaler. It is as strict as ParseArgs but takes
+// any size, so that what was once recorded can always be read again.
 func (a *Args) UnmarshalJSON(data []byte) (err error) {
-	*a, err = ParseArgs(data)
+	*a, err = parseArgs(data, math.MaxInt)
 	return err
 }
 

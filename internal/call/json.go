@@ -17,10 +17,11 @@ import (
 
 // Size limits. Every refusal names the one that was passed.
 const (
-	MaxRequest = 8 << 20  // bytes in a request
-	MaxResult  = 32 << 20 // bytes in a tool's result
-	MaxDepth   = 64       // arrays and objects inside one another
-	MaxDigits  = 100      // digits in a number, written out in full
+	MaxRequest      = 8 << 20  // bytes in a request
+	MaxResult       = 32 << 20 // bytes in a tool's result
+	MaxModelRequest = 32 << 20 // bytes in a request to a model
+	MaxDepth        = 64       // arrays and objects inside one another
+	MaxDigits       = 100      // digits in a number, written out in full
 )
 
 // Parse reads one JSON value. It refuses whatever two parsers could read
