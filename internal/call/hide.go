@@ -71,9 +71,12 @@ func (r Result) Without(fields []string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if top, ok := v.(map[string]any); ok && r.Format == FormatMCP {
+	switch top, ok := v.(map[string]any); {
+	case ok && r.Format == FormatMCP:
 		hideInMCP(top, fields)
-	} else {
+	case ok && r.Format == FormatHTTP:
+		hideInHTTP(top, fields)
+	default:
 		v = Hide(v, fields, Secrets(v, fields))
 	}
 	r.Raw, err = Marshal(v)

@@ -25,6 +25,7 @@ const (
 	FormatMCP  Format = "mcp" // the JSON is the result of an MCP tools/call
 	// FormatMCPError is the JSON-RPC error that an MCP server sent in place of a result.
 	FormatMCPError Format = "mcp-error"
+	FormatHTTP     Format = "http" // the JSON is an HTTPResponse
 )
 
 // Result is what an execution returned, as it arrived.
@@ -34,16 +35,19 @@ type Result struct {
 }
 
 // Value returns what rules see of the result. Over MCP that is its
-// structuredContent, else its text read as JSON, else its text.
+// structuredContent, else its text read as JSON, else its text. Over HTTP it is the body.
 func (r Result) Value() (any, error) {
 	if len(r.Raw) == 0 {
 		return nil, nil
 	}
 	v, err := ParseResult(r.Raw)
+	fields, _ := v.(map[string]any)
+	if err == nil && r.Format == FormatHTTP {
+		return httpValue(fields), nil
+	}
 	if err != nil || r.Format != FormatMCP {
 		return v, err
 	}
-	fields, _ := v.(map[string]any)
 	if structured := fields["structuredContent"]; structured != nil {
 		return structured, nil
 	}
