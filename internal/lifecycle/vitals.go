@@ -1,0 +1,49 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+// Vitals are the figures that an operator watches. They name nobody, so reading
+// them takes no role.
+type Vitals struct {
+	Records     int64
+	WaitingAsks int64
+	LongestWait time.Duration
+	Unknown     int64
+	Halts       int
+	Rewound     bool // one of the halts is for a store that went back in time
+}
+
+// Vitals reads the store's present figures.
+func (rt *Runtime) Vitals(ctx context.Context) (v Vitals, err error) {
+	err = rt.read(ctx, call.Caller{}, func(t *txn) error {
+		b, halts := t.Backlog(), t.Snapshot().Halts
+		v = Vitals{Records: t.Size(), WaitingAsks: b.Asks, Unknown: b.Unknown, Halts: len(halts)}
+		if b.Asks > 0 {
+			v.LongestWait = t.Now().Sub(b.OldestAsk)
+		}
+		for _, h := range halts {
+			v.Rewound = v.Rewound || h.Rewound
+		}
+		return nil
+	})
+	return v, err
+}
+
+// PolicyBroken reports whether this process's policy files fail to load.
+func (rt *Runtime) PolicyBroken() bool { return rt.policyError.Load() != nil }
+
+// Writable makes a durable commit that adds no record, and returns why it failed.
+func (rt *Runtime) Writable(ctx context.Context) error {
+	var last *store.Tx
+	if err := rt.writer.Write(ctx, func(tx *store.Tx) error { last = tx; tx.Touch(); return nil }); err != nil {
+		return err
+	}
+	// With no record to miss, the writer takes a commit that failed for one that was saved.
+	return last.Err()
+}
