@@ -90,9 +90,7 @@ func hideInMCP(result map[string]any, fields []string) {
 			result[member] = Hide(v, fields, secrets)
 		}
 	}
-	content, _ := result["content"].([]any)
-	for _, item := range content {
-		block, _ := item.(map[string]any)
+	for _, block := range mcpBlocks(result) {
 		if resource, ok := block["resource"].(map[string]any); ok {
 			block = resource
 		}

@@ -22,7 +22,7 @@ type Format string
 // The formats.
 const (
 	FormatJSON Format = ""    // the JSON is the value
-	FormatMCP  Format = "mcp" // the JSON is the result of an MCP tools/call
+	FormatMCP  Format = "mcp" // the JSON is the result of an MCP request, such as tools/call
 	// FormatMCPError is the JSON-RPC error that an MCP server sent in place of a result.
 	FormatMCPError Format = "mcp-error"
 	FormatHTTP     Format = "http" // the JSON is an HTTPResponse
@@ -52,10 +52,8 @@ func (r Result) Value() (any, error) {
 		return structured, nil
 	}
 	var texts []string
-	content, _ := fields["content"].([]any)
-	for _, item := range content {
-		block, _ := item.(map[string]any)
-		if text, ok := block["text"].(string); ok && block["type"] == "text" {
+	for _, block := range mcpBlocks(fields) {
+		if text, ok := block["text"].(string); ok && (block["type"] == "text" || block["uri"] != nil) {
 			texts = append(texts, text)
 		}
 	}
@@ -64,4 +62,20 @@ func (r Result) Value() (any, error) {
 		return parsed, nil
 	}
 	return text, nil
+}
+
+// mcpBlocks returns the blocks of a tool's result, the contents of a resource, or
+// the blocks of a prompt's messages.
+func mcpBlocks(result map[string]any) (blocks []map[string]any) {
+	for _, member := range []string{"content", "contents", "messages"} {
+		items, _ := result[member].([]any)
+		for _, item := range items {
+			block, _ := item.(map[string]any)
+			if member == "messages" {
+				block, _ = block["content"].(map[string]any)
+			}
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
 }

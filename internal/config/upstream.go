@@ -15,7 +15,7 @@ var (
 	urlKeys    = slices.Concat([]string{"url", "headers"}, credentialKeys)
 
 	// mcpTypes are the spellings of TypeMCP. All but the first also name a transport.
-	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http"}
+	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http", "sse"}
 	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A})
 	absentTypes   = []string{"mqtt", "peer"}
 
@@ -79,8 +79,6 @@ func upstreamType(n *document.Node) string {
 	case n.Failed():
 	case slices.Contains(absentTypes, text):
 		n.Errorf("this version has no %s upstreams; remove this upstream", text)
-	case text == "sse":
-		n.Errorf(`this version has no sse transport; give the server's streamable HTTP address as "url", and remove "type"`)
 	default:
 		return n.Choice(upstreamTypes...)
 	}
