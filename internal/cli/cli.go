@@ -49,6 +49,7 @@ var groups = []struct {
 		settleCommand,
 		haltCommand,
 		resumeCommand,
+		toolsCommand,
 		delegateCommand,
 		revokeCommand,
 	}},

@@ -27,6 +27,7 @@ func (c *Console) oversightRoutes() []route {
 		{pattern: "GET /policy/what-if", needs: overseer, handle: c.showWhatIf},
 		{pattern: "POST /policy/what-if", needs: overseer, handle: c.showWhatIf},
 		{pattern: "GET /upstreams", needs: overseer, handle: c.showUpstreams, nav: "Upstreams"},
+		{pattern: "POST /upstreams/accept", needs: admin, handle: c.acceptTool},
 		{pattern: "GET /ledger", needs: overseer, handle: c.showLedger, nav: "Ledger"},
 		{pattern: "GET /ledger/export", needs: overseer, handle: c.exportLedger},
 		{pattern: "POST /ledger/verify", needs: overseer, handle: c.verifyLedger},

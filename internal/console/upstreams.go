@@ -4,6 +4,9 @@ import (
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/insight"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // clientSetup is how to connect one MCP client. $URL stands for the Runtime's.
@@ -35,13 +38,44 @@ var clientSetups = []clientSetup{
 
 type upstreamsPage struct {
 	Upstreams []insight.Upstream
+	Changed   []changedTool
+	More      bool // there are more changed tools than are shown
+	Admin     bool
 	Setups    []clientSetup
+}
+
+type changedTool struct {
+	view.Tool
+	Diff []insight.FileDiff
+}
+
+// changesShown bounds the differences on one page.
+const changesShown = 20
+
+func (c *Console) acceptTool(r *request) error {
+	if _, err := c.rt.AcceptTool(r.Context(), r.actor(), r.PostFormValue("action"), r.PostFormValue("digest")); err != nil {
+		return err
+	}
+	return r.redirect("/upstreams")
 }
 
 func (c *Console) showUpstreams(r *request) (err error) {
 	var p upstreamsPage
 	if p.Upstreams, err = c.insight.Upstreams(r.reader()); err != nil {
 		return err
+	}
+	held, err := c.rt.Catalog(r.Context(), r.reader(), lifecycle.ToolFilter{Status: view.ToolHeld, Paging: lifecycle.Paging{Limit: changesShown}})
+	if err != nil {
+		return err
+	}
+	p.More, p.Admin = held.Next != "", admin.metBy(r.session)
+	for _, tool := range held.Items {
+		as := func(text string) policy.Source { return policy.Source{Documents: map[string]string{tool.Action: text}} }
+		diff, err := insight.Diff(as(tool.Accepted), as(tool.Offered))
+		if err != nil {
+			return err
+		}
+		p.Changed = append(p.Changed, changedTool{tool, diff})
 	}
 	for _, s := range clientSetups {
 		s.Text = strings.ReplaceAll(s.Text, "$URL", strings.TrimRight(c.url, "/"))

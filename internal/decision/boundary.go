@@ -139,6 +139,10 @@ func (j *judgement) checkReach() {
 			}
 			j.explain(Check{Kind: KindTarget, Name: who.name, Pos: who.pos}, j.d.action.Target)
 		}
+		if who.AmountLimit != nil && j.unpriced() {
+			j.stop(CodeAmountLimit, "", j.sayUnpriced("the amount limit of "+who.String()))
+			j.close(Check{Kind: KindAmountLimit, Name: who.name, Pos: who.pos})
+		}
 		if who.AmountLimit != nil && j.priced() {
 			most, listed := who.AmountLimit.For(j.vars.Currency)
 			switch {

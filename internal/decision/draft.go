@@ -47,7 +47,7 @@ func (d *Draft) begin() {
 		return
 	}
 	// The arguments of a tool that is hidden from the agent are none of its business.
-	if d.checkGranted() {
+	if d.checkGranted() && d.checkWithheld() {
 		d.checkArgs()
 	}
 	d.checkPurpose()
@@ -63,6 +63,8 @@ func (d *Draft) checkDeclared() {
 		f.stop(CodeUnknownAction, "", say("The policy declares no action %s.", quote(name)))
 	case d.sig.Execute && d.sig.Upstream == "":
 		f.stop(CodeUnknownAction, "", say("No upstream offers the action %s, so the Runtime cannot run it.", quote(name)))
+	case d.sig.Changed:
+		f.stop(CodeHalted, "", say("The upstream has changed the tool %s, which is held until an admin accepts the change.", quote(name)))
 	}
 	check := Check{Kind: KindAction, Name: name}
 	if err == nil {

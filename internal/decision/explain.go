@@ -112,6 +112,10 @@ func (j *judgement) explain(c Check, x expression) {
 	if !j.tracing {
 		return
 	}
+	if j.d.sig.Price != nil && (c.Kind == KindTarget || c.Kind == KindAmountLimit) {
+		j.close(c) // The upstream gave the value, so there is no expression.
+		return
+	}
 	c.Expression = x.Source()
 	for _, ref := range x.Refs() {
 		v := Value{Name: refName(ref.Path)}

@@ -36,6 +36,12 @@ type Signal struct {
 	Upstream string `json:"upstream,omitempty"`
 	// Execute says that the gateway is to run the call, which needs an Upstream.
 	Execute bool `json:"execute,omitempty"`
+	// Changed says that the upstream has changed the tool, and no admin has accepted that.
+	Changed bool `json:"changed,omitempty"`
+	// Price is set where the upstream supplies the target and the amount.
+	Price *Price `json:"price,omitempty"`
+	// Withheld names the arguments that Args holds only as hashes.
+	Withheld []string `json:"withheld,omitempty"`
 	// Schema is the upstream's schema for the arguments, used where the policy
 	// gives none. The ledger holds it in the tool's own record.
 	Schema *policy.Schema `json:"-"`

@@ -33,7 +33,7 @@ func (s *sheet) evaluateKeys() {
 		limits := s.d.p.LimitsFor(s.d.sig.Action, s.d.action, s.d.agents)
 		s.limits = make([]limited, 0, len(limits))
 		for _, l := range limits {
-			if l.Counts || s.d.action.Amount != nil {
+			if l.Counts || s.d.action.Amount != nil || s.d.sig.Price != nil {
 				s.limits = append(s.limits, limited{Limit: l})
 			}
 		}
@@ -73,6 +73,8 @@ func (j *judgement) checkLimits() {
 			j.stop(CodeError, l.ID, failed(fmt.Sprintf("The call has no valid key for the limit %s", quote(l.ID)), l.err))
 		case l.Counts || j.priced():
 			check.Total = j.checkLimit(l.Limit, key)
+		case j.unpriced():
+			j.hold(Reason{Code: CodeLimit, ID: l.ID, Verdict: Stop, Message: j.sayUnpriced("the limit " + quote(l.ID))})
 		default:
 			continue // The amount failed, which has stopped the call.
 		}
@@ -96,7 +98,11 @@ func (j *judgement) checkLimit(l *policy.Limit, key string) *Total {
 			Message: say("The limit %s covers only these currencies: %s.", quote(l.ID), currencies(&l.Max))})
 		return nil
 	}
-	charge, _ := Charge(l, j.vars.Amount, max(j.d.action.Permit.MaxExecution, 1))
+	executions := max(j.d.action.Permit.MaxExecution, 1)
+	if j.d.sig.Price != nil {
+		executions = 1
+	}
+	charge, _ := Charge(l, j.vars.Amount, executions)
 	usage := j.state.usage(l, key, currency, charge, most)
 	if usage.Used.Add(charge).Cmp(most) > 0 {
 		reason := held(l.Hold, CodeLimit, l.ID)

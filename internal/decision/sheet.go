@@ -80,6 +80,10 @@ func (d *Draft) newSheet() *sheet {
 			s.unrecorded = append(s.unrecorded, slot{rootFacts, def.Name})
 		}
 	}
+	if price := sig.Price; price != nil {
+		s.vars.Target, s.vars.Amount, s.vars.Currency = &price.Target, price.Amount, PriceCurrency
+		return s
+	}
 	if a.Target != nil {
 		s.pending = append(s.pending, slot{root: rootTarget})
 	}
@@ -221,7 +225,7 @@ func (s *sheet) priced() bool { return s.vars.Amount != nil && s.currencyErr == 
 
 // money prints a maximum, with the call's currency if the agent may know that.
 func (s *sheet) money(amount call.Decimal) string {
-	if c := s.d.action.Currency; c == nil || c.Reads(rootFacts) || c.Reads("data") || c.Reads(rootTarget) {
+	if c := s.d.action.Currency; s.d.sig.Price == nil && (c == nil || c.Reads(rootFacts) || c.Reads("data") || c.Reads(rootTarget)) {
 		return amount.String()
 	}
 	return inCurrency(amount, s.vars.Currency)

@@ -26,6 +26,7 @@ type Tool struct {
 	// Effect is empty for a tool that is hidden: undeclared, or else Ambiguous.
 	Effect    policy.Effect
 	Ambiguous bool
+	Held      bool     // it has changed
 	Agents    []string // those whose boundary holds it
 }
 
@@ -54,7 +55,7 @@ func (in *Insight) Upstreams(who call.Caller) ([]Upstream, error) {
 func describeTool(p *policy.Policy, agents []string, t *store.Tool) Tool {
 	var definition struct{ Description string }
 	_ = json.Unmarshal(t.Body.Definition, &definition) // A tool need not describe itself.
-	tool := Tool{Name: t.Action, Description: call.Shorten(definition.Description, 160)}
+	tool := Tool{Name: t.Action, Held: t.Held, Description: call.Shorten(definition.Description, 160)}
 	action, err := p.Action(t.Action)
 	if err != nil {
 		tool.Ambiguous = errors.Is(err, policy.ErrAmbiguous)

@@ -21,7 +21,7 @@ func checkEdit(p *policy.Policy, f *trace.File, b Ballot) *Refusal {
 		return refuse(CodeInvalid, "A rejection cannot edit the call; leave args out.")
 	}
 	action, err := p.Action(f.Action)
-	if err != nil || len(action.Editable) == 0 {
+	if err != nil || len(action.Editable) == 0 || f.Terms.Metered {
 		return refuse(CodeForbidden, "No argument of %s is editable. Approve or reject it as it is.", f.Action)
 	}
 	before, after := f.Body.Input.Signal.Args.Fields(), b.Args.Fields()

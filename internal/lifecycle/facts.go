@@ -37,7 +37,7 @@ func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
 		facts, failures := make([]decision.Fact, len(calls)), make([]factFailure, len(calls))
 		var wg sync.WaitGroup
 		for i, c := range calls {
-			wg.Go(func() { facts[i], failures[i] = rt.fetchFact(ctx, c) })
+			wg.Go(func() { facts[i], failures[i] = rt.fetchFact(ctx, p, c) })
 		}
 		wg.Wait()
 		for i, c := range calls {
@@ -52,7 +52,7 @@ func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
 	p.draft.Evaluate()
 }
 
-func (rt *Runtime) fetchFact(ctx context.Context, c decision.FactCall) (decision.Fact, factFailure) {
+func (rt *Runtime) fetchFact(ctx context.Context, p *proposal, c decision.FactCall) (decision.Fact, factFailure) {
 	fact := decision.Fact{Source: string(policy.FromCall) + " " + c.Action, At: rt.now().UTC()}
 	absent := func(how factFailure, format string, args ...any) (decision.Fact, factFailure) {
 		fact.Error = fmt.Sprintf(format, args...)
@@ -68,10 +68,12 @@ func (rt *Runtime) fetchFact(ctx context.Context, c decision.FactCall) (decision
 	}) {
 		return absent(unreachable, "%s is halted", c.Action)
 	}
-	upstream := rt.upstreams[tool.Upstream]
-	ctx, cancel := context.WithTimeout(ctx, min(upstream.Timeout(), factTimeout))
+	if tool.Held {
+		return absent(unreachable, "%s has changed, and is held", c.Action)
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(rt.upstream(tool.Upstream).Timeout(), factTimeout))
 	defer cancel()
-	reply := upstream.Perform(ctx, Job{Action: c.Action, Args: c.Args, Read: true})
+	reply := rt.perform(ctx, tool.Upstream, Job{Agent: p.signal.Agent, Principal: p.signal.Principal, Action: c.Action, Args: c.Args, Read: true})
 	if reply.Result == nil {
 		return absent(unreachable, "%s", reply.Error)
 	}

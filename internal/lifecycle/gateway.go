@@ -1,8 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -20,37 +22,73 @@ const outcomeTime = 5 * time.Second
 // job is an execution that is recorded, and that this process must send.
 type job struct {
 	Job
-	execution string
-	upstream  Upstream
-	ruling    *record.RulingBody
-	sendBy    time.Time
-	caller    context.Context // ends if whoever waits for the result goes away
-	done      chan struct{}
+	upstream string
+	ruling   *record.RulingBody
+	sendBy   time.Time
+	caller   context.Context // ends if whoever waits for the result goes away
+	done     chan struct{}
 }
 
 // executeIfAsked redeems the permit of a gateway call in the commit that grants it.
-func (rt *Runtime) executeIfAsked(caller context.Context, t *txn, f *trace.File) *job {
-	if !f.Terms.Execute || f.Status != view.Permitted {
+// present is its proposal, where the caller's own request has led to that.
+func (rt *Runtime) executeIfAsked(caller context.Context, t *txn, f *trace.File, present *proposal) *job {
+	if !f.Terms.Execute || f.Status != view.Permitted || f.Terms.Metered && present == nil {
 		return nil
 	}
-	rt.execute(caller, t, f)
-	return t.jobs[len(t.jobs)-1]
+	_, j := rt.execute(caller, t, f, present)
+	return j
 }
 
 // execute records one execution of a permitted call, and queues it for the gateway
 // if an upstream offers the action.
-func (rt *Runtime) execute(caller context.Context, t *txn, f *trace.File) *store.Execution {
+func (rt *Runtime) execute(caller context.Context, t *txn, f *trace.File, present *proposal) (*store.Execution, *job) {
 	if f.Upstream == "" {
-		return t.addExecution(f.Decision, "", t.Now().Add(max(reportTime, f.Terms.Permit.Expires.Sub(f.Granted))))
+		return t.addExecution(f.Decision, "", t.Now().Add(max(reportTime, f.Terms.Permit.Expires.Sub(f.Granted)))), nil
 	}
-	upstream := rt.upstreams[f.Upstream]
-	sendBy := t.Now().Add(upstream.Timeout())
-	e := t.addExecution(f.Decision, rt.owner, sendBy.Add(outcomeTime))
-	t.jobs = append(t.jobs, &job{
-		Job:       Job{Decision: f.ID, Action: f.Action, Args: f.Body.Input.Signal.Args, Envelope: f.Body.Envelope, Read: f.Terms.Read},
-		execution: e.ID, upstream: upstream, ruling: f.Body, sendBy: sendBy, caller: caller, done: make(chan struct{}),
-	})
-	return e
+	signal, timeout := f.Body.Input.Signal, rt.upstream(f.Upstream).Timeout()
+	e := t.addExecution(f.Decision, rt.owner, t.Now().Add(timeout+outcomeTime))
+	j := &job{
+		Job: Job{
+			Decision: f.ID, Execution: e.ID, Agent: f.Agent, Principal: signal.Principal, Run: f.Run, Action: f.Action,
+			Args: signal.Args, Envelope: f.Body.Envelope, Read: f.Terms.Read, Permit: func() (string, error) { return rt.sign(f) },
+		},
+		upstream: f.Upstream, ruling: f.Body, sendBy: t.Now().Add(timeout), caller: caller, done: make(chan struct{}),
+	}
+	if present != nil {
+		if j.Live = present.live; f.Terms.Metered {
+			j.Args = present.whole
+		}
+	}
+	t.jobs = append(t.jobs, j)
+	return e, j
+}
+
+// absent stands for an upstream that only another replica's config has.
+type absent struct{}
+
+func (absent) Timeout() time.Duration { return time.Second }
+
+func (absent) Perform(context.Context, Job) Reply {
+	return Reply{Outcome: call.Failed, NoEffect: true, Error: "The replica that was to send it does not have its upstream."}
+}
+
+func (rt *Runtime) upstream(name string) Upstream {
+	return cmp.Or[Upstream](rt.upstreams[name], absent{})
+}
+
+func (rt *Runtime) perform(ctx context.Context, upstream string, job Job) (reply Reply) {
+	if rt.observer != nil {
+		var ended func(Reply)
+		ctx, ended = rt.observer.Performing(ctx, upstream, job)
+		defer func() { ended(reply) }()
+	}
+	defer func() {
+		if p := recover(); p != nil { // One upstream's odd answer must not end every other call.
+			rt.log.Error("the gateway failed", "upstream", upstream, "decision", job.Decision, "panic", p, "stack", string(debug.Stack()))
+			reply = Reply{Outcome: call.Unknown, Error: "The gateway failed, and its log says why."}
+		}
+	}()
+	return rt.upstream(upstream).Perform(ctx, job)
 }
 
 // send runs a job whose record is durable. It does not depend on the caller, who may
@@ -64,9 +102,11 @@ func (rt *Runtime) send(j *job) {
 		defer rt.sends.done()
 		defer close(j.done)
 		reply := Reply{Outcome: call.Failed, NoEffect: true, Error: "Its deadline passed before it could be sent."}
-		if left := min(j.sendBy.Sub(rt.now()), j.upstream.Timeout()); left > 0 {
-			ctx, cancel := context.WithTimeout(rt.life, left)
-			reply = j.upstream.Perform(ctx, j.Job)
+		if left := min(j.sendBy.Sub(rt.now()), rt.upstream(j.upstream).Timeout()); left > 0 {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(j.caller), left)
+			stop := context.AfterFunc(rt.life, cancel)
+			reply = rt.perform(ctx, j.upstream, j.Job)
+			stop()
 			cancel()
 		}
 		rt.finish(j, reply)
@@ -83,6 +123,10 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	o.body.Error, o.terms.Release = reply.Error, reply.Outcome == call.Failed && reply.NoEffect
 	o.terms.Taints = o.terms.Taints || reply.Error != "" // It may quote the upstream.
 	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release
+	o.terms.Cost, o.terms.Tokens = reply.Cost, reply.Tokens
+	if reply.Result != nil {
+		rt.shares.charge(j.Agent, len(reply.Result.Raw))
+	}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		err := rt.system(context.WithoutCancel(rt.life), func(t *txn) error {
 			// If it was already marked unknown, a late answer still counts, unless a person has settled it.
@@ -90,7 +134,7 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 			if d == nil {
 				return nil // The store went back in time.
 			}
-			if e := d.Execution(j.execution); e != nil && (e.Outcome == call.Running || e.Outcome == call.Unknown && o.outcome != call.Unknown) {
+			if e := d.Execution(j.Execution); e != nil && (e.Outcome == call.Running || e.Outcome == call.Unknown && o.outcome != call.Unknown) {
 				t.addOutcome(d, e.ID, o)
 			}
 			return nil

@@ -56,7 +56,8 @@ func (rt *Runtime) Report(ctx context.Context, who call.Caller, id string, r Rep
 		o.terms.Release, o.body.SettledBy = r.Outcome == call.Failed, who.Name
 	}
 	o.by = who.Token
-	_, err = rt.answer(ctx, who, func(t *txn) (string, error) {
+	rt.shares.charge(f.Agent, len(r.Result))
+	_, err = rt.answer(urgent(ctx), who, func(t *txn) (string, error) {
 		f.Decision = t.Decision(f.ID)
 		t.catchUp(f.Decision)
 		e := f.Execution(id)
@@ -169,7 +170,20 @@ func onlyFields(v any, fields []string) bool {
 	}
 }
 
+// metered returns the outcome as a metered call has it: with no taint or trust, and
+// failed at its worst case where another would wait to be settled.
+func (o outcome) metered() *outcome {
+	o.terms.Taints, o.terms.Missed, o.body.Trust = false, false, nil
+	if o.outcome == call.Unknown {
+		o.outcome, o.terms.Cost = call.Failed, nil
+	}
+	return &o
+}
+
 func (t *txn) addOutcome(d *store.Decision, execution string, o *outcome) {
+	if d.Terms.Metered {
+		o = o.metered()
+	}
 	t.Append(record.Record{
 		Leaf:  ledger.Leaf{Kind: ledger.KindOutcome, ID: d.ID, By: o.by, Execution: execution, Outcome: string(o.outcome)},
 		Terms: &o.terms, Body: &o.body, Redact: o.redact,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/store"
@@ -24,6 +25,14 @@ type proposal struct {
 	vouched    map[string]decision.Fact
 	// upstream is the one that an earlier ruling judged the call for, if any.
 	upstream string
+
+	// Only a proposal whose caller is present has these.
+	upstreams map[string]Upstream
+	live      any
+	// proposed are the caller's arguments. For a metered call, whole are those to send,
+	// and private names those of them that are judged in full but recorded as hashes, in public.
+	proposed, whole, public call.Args
+	private                 []string
 
 	policy *policy.Policy
 	tool   *store.Tool
@@ -61,14 +70,17 @@ func vouchedNow(values map[string]json.RawMessage, now time.Time) map[string]dec
 // the policy does not take from an app; otherwise it drops it.
 func (p *proposal) begin(s *store.Snapshot, strict bool) error {
 	p.policy, p.tool, p.failed = s.Policy, s.Tools[p.signal.Action], nil
-	p.signal.Upstream, p.signal.Schema = "", nil
+	p.signal.Upstream, p.signal.Schema, p.signal.Changed = "", nil, false
 	var unusable error
 	switch {
 	case p.upstream != "" && (p.tool == nil || p.tool.Upstream != p.upstream):
 		p.signal.Execute = true // With no upstream, this stops: what was judged for one never goes to another.
 	case p.tool != nil:
-		p.signal.Upstream = p.tool.Upstream
+		p.signal.Upstream, p.signal.Changed = p.tool.Upstream, p.tool.Held
 		p.signal.Schema, unusable = p.tool.Schema()
+	}
+	if err := p.price(); err != nil {
+		return err
 	}
 	p.draft = decision.Begin(p.policy, p.signal)
 	p.action = p.draft.Action()
@@ -84,6 +96,23 @@ func (p *proposal) begin(s *store.Snapshot, strict bool) error {
 			p.draft.SetFact(name, fact)
 		} else if strict {
 			return refuse(CodeInvalid, "facts: %s has no fact %q with {from: app}, and no other fact can be supplied.", p.signal.Action, name)
+		}
+	}
+	return nil
+}
+
+// price quotes a new call to a metered upstream. A reopened one keeps its recorded price.
+func (p *proposal) price() error {
+	if p.upstreams == nil {
+		return nil
+	}
+	p.signal.Args, p.signal.Price, p.signal.Withheld, p.private = p.proposed, nil, nil, nil
+	switch upstream := p.upstreams[p.signal.Upstream].(type) {
+	case Metered:
+		return p.quote(upstream)
+	case nil:
+		if p.signal.Upstream != "" {
+			return refuse(CodeUnavailable, "This replica has no upstream %s. Give every replica the same upstreams.", p.signal.Upstream)
 		}
 	}
 	return nil

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
@@ -39,16 +41,44 @@ type Signal struct {
 //
 // With Execute it is a whole gateway call: it joins an equal call, holds an Ask for
 // a while, and waits for the result, which is in the last of the executions.
-func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view.Decision, error) {
+func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (d view.Decision, err error) {
+	if rt.observer != nil {
+		var ended func(view.Decision, error)
+		ctx, ended = rt.observer.Proposing(ctx, who, s)
+		defer func() { ended(d, err) }()
+	}
 	p, err := rt.newProposal(ctx, who, s)
 	if err != nil {
-		return view.Decision{}, err
+		return d, err
 	}
+	leave, err := rt.shares.enter(p.signal.Agent)
+	if err != nil {
+		return d, err
+	}
+	defer leave()
+	if s.Waiting != nil {
+		s.Waiting = once(s.Waiting)
+	}
+	if d, err = rt.propose(ctx, who, p, s); errors.Is(err, errTaken) {
+		d, err = rt.propose(ctx, who, p, s)
+	}
+	if errors.Is(err, errTaken) {
+		return d, refuse(CodeConflict, "An equal call has used this approval, and its answer is not kept. Send the call again as a new one.")
+	}
+	return d, err
+}
+
+func once[T any](f func(T)) func(T) {
+	var once sync.Once
+	return func(v T) { once.Do(func() { f(v) }) }
+}
+
+func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s Signal) (view.Decision, error) {
 	var id string
 	var made *trace.File
 	var sent *job
 	peek := true
-	err = again(func() error {
+	err := again(func() (err error) {
 		if err := p.begin(rt.store.Snapshot(), true); err != nil {
 			return err
 		}
@@ -68,18 +98,26 @@ func (rt *Runtime) Propose(ctx context.Context, who call.Caller, s Signal) (view
 				return result.Repeats, nil
 			case unfetched && !needsNoFacts(in):
 				return "", errAgain
+			case result.Verdict == decision.Ask && rt.shares.Waiting > 0 && t.Waiting(p.signal.Agent) >= rt.shares.Waiting:
+				return "", refuse(CodeTooMany, "The agent %s already has %d Asks waiting, the most that caps.waiting allows. Repeat the call when some are answered.", p.signal.Agent, rt.shares.Waiting)
 			}
 			made = t.applyStandings(t.decide(p, in, result, nil), p, in, result)
-			sent = rt.executeIfAsked(ctx, t, made)
+			sent = rt.executeIfAsked(ctx, t, made, p)
 			return made.ID, nil
 		})
 		return err
 	})
+	if made != nil {
+		rt.shares.charge(p.signal.Agent, recordedSize(made.Body))
+	}
 	switch {
 	case err != nil:
 		return view.Decision{}, err
 	case s.Execute:
-		d, err := rt.await(ctx, who, id, sent)
+		d, err := rt.await(ctx, who, id, sent, s.Waiting)
+		if err == nil && p.signal.Price != nil && sent == nil && (d.Status == view.Permitted || d.Status == view.Used) {
+			return rt.attend(ctx, who, p, id)
+		}
 		d.Repeat = made == nil
 		return d, err
 	case made != nil && len(made.Ballots) == 0:
@@ -133,6 +171,7 @@ func (rt *Runtime) newProposal(ctx context.Context, who call.Caller, s Signal) (
 			Paths: s.Paths, Chain: origin.chain, Execute: s.Execute,
 		},
 		by: who.Token, run: origin.run, home: origin.home, delegation: s.Delegation,
+		upstreams: rt.upstreams, live: s.Live, proposed: s.Args,
 		claims: s.Claims, envelope: s.Envelope, vouched: vouchedNow(s.Facts, rt.now()),
 	}, nil
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -36,9 +37,35 @@ func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (v
 	if err != nil {
 		claims = permit.Claims{}
 	}
-	var id string
+	leave, err := rt.shares.enter(who.Name)
+	if err != nil {
+		return view.Execution{}, err
+	}
+	defer leave()
+	id, _, err := rt.spend(ctx, who, claims.Decision, nil, func(t *txn, d *store.Decision) error {
+		if d == nil || d.Granted.IsZero() || d.Terms.Metered {
+			return t.refused("redemption", "", refuse(CodePermitInvalid, "This is not a permit that this Runtime issued."))
+		}
+		if refusal := t.admitRedemption(d, claims, r); refusal != nil {
+			return t.refused("redemption", d.ID, refusal)
+		}
+		return nil
+	})
+	if err != nil {
+		return view.Execution{}, err
+	}
+	return rt.awaitExecution(ctx, who, claims.Decision, id)
+}
+
+// spend records one execution of a decision that admit lets through, after a recheck if
+// the policy has changed. It returns the execution's id, and its job if it has one.
+func (rt *Runtime) spend(ctx context.Context, who call.Caller, decisionID string, present *proposal, admit func(*txn, *store.Decision) error) (id string, sent *job, err error) {
 	var p *proposal // set once the writer has found that the call must be checked again
 	var stale *trace.File
+	caller := ctx
+	if present == nil {
+		caller = context.WithoutCancel(ctx) // The result can be read later, so none is missed.
+	}
 	err = again(func() error {
 		var problem error
 		if stale != nil {
@@ -46,12 +73,9 @@ func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (v
 			problem = rt.refresh(ctx, p)
 		}
 		id, err = rt.answer(ctx, who, func(t *txn) (string, error) {
-			d := t.Decision(claims.Decision)
-			if d == nil || d.Granted.IsZero() {
-				return "", t.refused("redemption", "", refuse(CodePermitInvalid, "This is not a permit that this Runtime issued."))
-			}
-			if refusal := t.admitRedemption(d, claims, r); refusal != nil {
-				return "", t.refused("redemption", d.ID, refusal)
+			d := t.Decision(decisionID)
+			if err := admit(t, d); err != nil {
+				return "", err
 			}
 			f := trace.Open(t.Tx, d)
 			if t.outdated(d) {
@@ -66,14 +90,13 @@ func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (v
 					return "", err
 				}
 			}
-			return rt.execute(context.WithoutCancel(ctx), t, f).ID, nil
+			var e *store.Execution
+			e, sent = rt.execute(caller, t, f, present)
+			return e.ID, nil
 		})
 		return err
 	})
-	if err != nil {
-		return view.Execution{}, err
-	}
-	return rt.awaitExecution(ctx, who, claims.Decision, id)
+	return id, sent, err
 }
 
 func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redemption) *Refusal {
@@ -83,6 +106,10 @@ func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redempt
 	if r.Action != d.Action || r.Args.SHA256() != claims.ArgsSHA256 {
 		return refuse(CodePermitMismatch, "The permit is for another action or other arguments. Send the call exactly as it was permitted, or propose the new one.")
 	}
+	return t.admitExecution(d)
+}
+
+func (t *txn) admitExecution(d *store.Decision) *Refusal {
 	t.catchUp(d)
 	if why := t.voided(d); why != "" && d.Open() {
 		t.close(d, view.Stopped, decision.CodeExpired, why)
@@ -103,13 +130,10 @@ func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redempt
 	return nil
 }
 
-// outdated reports whether the policy, or who offers the action, has changed since d's ruling.
+// outdated reports whether the policy, the tool or who offers it has changed since d's ruling.
 func (t *txn) outdated(d *store.Decision) bool {
-	upstream := ""
-	if tool := t.Snapshot().Tools[d.Action]; tool != nil {
-		upstream = tool.Upstream
-	}
-	return d.Policy != t.policy().Digest || d.Upstream != upstream
+	tool := cmp.Or(t.Snapshot().Tools[d.Action], &store.Tool{})
+	return d.Policy != t.policy().Digest || d.Upstream != tool.Upstream || tool.Held
 }
 
 // recheckPermitted decides a permitted call again, and revokes its permit unless it
@@ -152,10 +176,14 @@ func (rt *Runtime) withPermit(f *trace.File, v view.Decision) (view.Decision, er
 		return v, nil
 	}
 	var err error
-	v.Permit, err = rt.keys.Permit.Sign(permit.Claims{
+	v.Permit, err = rt.sign(f)
+	return v, err
+}
+
+func (rt *Runtime) sign(f *trace.File) (string, error) {
+	return rt.keys.Permit.Sign(permit.Claims{
 		Decision: f.ID, Agent: f.Agent, Action: f.Action, Target: f.Body.Result.Target, Scope: f.Body.Scope,
 		ArgsSHA256: f.Body.Input.Signal.Args.SHA256(), Issuer: rt.url, Issued: f.Granted, Expires: f.Terms.Permit.Expires,
 		MaxExecution: f.Terms.Permit.MaxExecution, LedgerIndex: f.GrantIndex,
 	})
-	return v, err
 }

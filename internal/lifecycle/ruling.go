@@ -35,7 +35,7 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 			Policy: p.policy.Digest, Verdict: result.Verdict.String(), Status: string(view.Stopped),
 		},
 		terms: record.Ruling{
-			Call: t.callHash(signal), Amount: result.Amount, Currency: result.Currency, Execute: signal.Execute,
+			Call: t.callHash(signal), Amount: result.Amount, Currency: result.Currency, Execute: signal.Execute, Metered: signal.Price != nil,
 			Delegation: p.delegation, Home: runID(t.runOf(p, p.home, true)),
 		},
 		body: record.RulingBody{Input: in, Result: result, Version: p.policy.Version, Claims: p.claims, Envelope: p.envelope},
@@ -67,6 +67,7 @@ func (t *txn) newRuling(kind ledger.Kind, p *proposal, in decision.Input, result
 			r.terms.Once, r.terms.Within = t.onceHash(signal.Action, *result.OnceKey), action.Once.Within
 		}
 	}
+	r.withhold(p)
 	return r
 }
 

@@ -35,6 +35,7 @@ type Options struct {
 	// Passkeys checks WebAuthn assertions. With none, no vote can be signed.
 	Passkeys Passkeys
 	Caps     Caps
+	Room     Room     // nil where the disk is another machine's
 	Observer Observer // may be nil
 	Clock    Clock    // nil is the machine's
 	Log      *slog.Logger
@@ -53,6 +54,9 @@ type Runtime struct {
 	passkeys  Passkeys
 	owner     string // names this process in the executions that it sends
 
+	observer      Observer
+	room          Room
+	shares        shares
 	callers       callerCache
 	failedSignIns atomic.Int64
 	policyError   atomic.Pointer[string]
@@ -80,6 +84,8 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	if o.Clock != nil {
 		rt.now = o.Clock.Now
 	}
+	rt.observer, rt.room = o.Observer, o.Room
+	rt.shares = shares{Caps: o.Caps, now: rt.now, of: map[string]*share{}}
 	if rt.log == nil {
 		rt.log = slog.New(slog.DiscardHandler)
 	}

@@ -81,11 +81,12 @@ func (rt *Runtime) reconcile(t *txn, latest string) (clashes []error) {
 		for _, action := range slices.Sorted(maps.Keys(offers[upstream])) {
 			tool, known := offers[upstream][action], t.Snapshot().Tools[action]
 			switch {
-			case known == nil || known.Upstream == upstream && !bytes.Equal(known.Body.Definition, tool.Definition):
-				t.add(record.Record{
-					Leaf: ledger.Leaf{Kind: ledger.KindTool, Action: action, Upstream: upstream},
-					Body: &record.ToolBody{Schema: tool.Schema, Definition: tool.Definition},
-				})
+			case known == nil || known.Upstream == upstream && (!bytes.Equal(known.Body.Definition, tool.Definition) || !bytes.Equal(known.Body.Schema, tool.Schema)):
+				body := &record.ToolBody{Schema: tool.Schema, Definition: tool.Definition}
+				terms := record.Tool{Kind: tool.Kind, Held: tool.Kind == "" && t.changed(action, body)}
+				if t.addTool(action, upstream, terms, body); terms.Held {
+					rt.log.Warn("a tool has changed, and is held; runtimeos tools shows the difference", "tool", action, "upstream", upstream)
+				}
 			case known.Upstream == upstream || latest != upstream && latest != known.Upstream:
 			case offers[known.Upstream] == nil:
 				rt.log.Warn("a tool is hidden until the upstream that last offered its name has connected", "tool", action, "upstream", upstream, "held_by", known.Upstream)
@@ -96,6 +97,10 @@ func (rt *Runtime) reconcile(t *txn, latest string) (clashes []error) {
 		}
 	}
 	return clashes
+}
+
+func (t *txn) addTool(action, upstream string, terms record.Tool, body *record.ToolBody) {
+	t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindTool, Action: action, Upstream: upstream}, Terms: &terms, Body: body})
 }
 
 func (t *txn) withdrawTools(gone func(*store.Tool) bool) {
@@ -116,19 +121,32 @@ func compact(raw json.RawMessage) json.RawMessage {
 }
 
 // Tools returns the tools that are declared and inside an agent's boundary, by name.
+// One that is held is left out, so that no model reads its new description.
 func (rt *Runtime) Tools(_ context.Context, who call.Caller) ([]Tool, error) {
+	return rt.offered(who, func(tool *store.Tool) bool { return tool.Kind == "" })
+}
+
+// Actions is Tools for the actions of every kind that one upstream offers.
+func (rt *Runtime) Actions(who call.Caller, upstream string) ([]Tool, error) {
+	return rt.offered(who, func(tool *store.Tool) bool { return tool.Upstream == upstream })
+}
+
+func (rt *Runtime) offered(who call.Caller, wanted func(*store.Tool) bool) ([]Tool, error) {
 	if err := allow(who, "use tools", call.RoleAgent); err != nil {
 		return nil, err
 	}
 	s := rt.store.Snapshot()
 	var tools []Tool
 	for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
+		known := s.Tools[name]
+		if known.Held || !wanted(known) {
+			continue
+		}
 		action, err := s.Policy.Action(name)
 		if err != nil || !decision.Offered(s.Policy, who.Name, name) {
 			continue
 		}
-		known := s.Tools[name]
-		tool := Tool{Action: name, Upstream: known.Upstream, Schema: known.Body.Schema, Definition: known.Body.Definition}
+		tool := Tool{Action: name, Upstream: known.Upstream, Kind: known.Kind, Schema: known.Body.Schema, Definition: known.Body.Definition}
 		if action.Description != "" {
 			var fields map[string]json.RawMessage
 			if err := json.Unmarshal(tool.Definition, &fields); err != nil {

@@ -57,6 +57,11 @@ func (rt *Runtime) read(ctx context.Context, who call.Caller, fn func(*txn) erro
 // write runs fn under the ledger's lock, and returns once its records are durable.
 // Only then are the executions that it recorded sent.
 func (rt *Runtime) write(ctx context.Context, who call.Caller, fn func(*txn) error) error {
+	if who.Role != call.RoleAdmin && who.Role != call.RolePerson && ctx.Value(urgentKey{}) == nil {
+		if err := rt.checkRoom(); err != nil {
+			return err
+		}
+	}
 	var t *txn
 	var refused error
 	err := rt.writer.Write(ctx, func(tx *store.Tx) error {

@@ -43,7 +43,7 @@ func (b Ballot) edits(f *trace.File) bool {
 // Vote records a vote. The approval that passes the last gate commits together with
 // a recheck on fresh facts. After an edit, Vote returns the new decision.
 func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballot) (view.Decision, error) {
-	if err := checkText("comment", b.Comment); err != nil {
+	if err := cmp.Or(checkText("comment", b.Comment), rt.checkRoom()); err != nil {
 		return view.Decision{}, err
 	}
 	var answer string
@@ -86,7 +86,7 @@ func (rt *Runtime) Vote(ctx context.Context, who call.Caller, id string, b Ballo
 					t.giveStanding(approved, b)
 				}
 			}
-			sent = rt.executeIfAsked(context.WithoutCancel(ctx), t, f)
+			sent = rt.executeIfAsked(context.WithoutCancel(ctx), t, f, nil)
 			return f.ID, nil
 		})
 		return err

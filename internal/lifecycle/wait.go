@@ -14,7 +14,7 @@ import (
 
 // await ends a gateway call: it holds an Ask for a while, waits for an execution to
 // end, follows an edit, and notes that the caller has collected a result it was owed.
-func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *job) (view.Decision, error) {
+func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *job, waiting func(view.Decision)) (view.Decision, error) {
 	if sent != nil {
 		select {
 		case <-sent.done:
@@ -35,8 +35,11 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 			case err != nil:
 				return nil, err
 			case f.Status == view.Pending && hold.Err() == nil:
+				if waiting != nil {
+					waiting(f.View(trace.Agents))
+				}
 				return hold, nil
-			case f.Has(call.Running):
+			case f.Has(call.Running) && !f.Terms.Metered:
 				return ctx, ctx.Err()
 			}
 			return nil, nil
@@ -55,7 +58,7 @@ func (rt *Runtime) collect(ctx context.Context, who call.Caller, f *trace.File) 
 	if !f.Owed || len(f.Executions) == 0 || f.Has(call.Unknown) && !f.Terms.Read {
 		return nil
 	}
-	return rt.write(ctx, who, func(t *txn) error {
+	return rt.write(urgent(ctx), who, func(t *txn) error {
 		if t.Decision(f.ID).Owed {
 			t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindCollection, ID: f.ID}})
 		}

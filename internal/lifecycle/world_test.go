@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -51,6 +52,8 @@ type world struct {
 	sent   []lifecycle.Job
 	answer func(lifecycle.Job) lifecycle.Reply
 	tools  []string
+	// adjust changes the options of the next start.
+	adjust func(*lifecycle.Options)
 }
 
 func newWorld(t tester, policyText string, tools ...string) *world {
@@ -85,12 +88,22 @@ func (w *world) start() {
 	w.must(err)
 	w.store, err = store.OpenSQLite(ctx, filepath.Join(w.dir, "data"))
 	w.must(err)
-	w.Runtime, err = lifecycle.Open(ctx, lifecycle.Options{
+	options := lifecycle.Options{
 		Store: w.store, Keys: w.keys, Policy: w.policy, Clock: w, AdminToken: "the-admin", Upstreams: map[string]lifecycle.Upstream{"up": w, "other": w},
-	})
+	}
+	if w.adjust != nil {
+		w.adjust(&options)
+	}
+	w.Runtime, err = lifecycle.Open(ctx, options)
 	w.must(err)
 	w.must(w.Offer(ctx, "up", toolsNamed(w.tools...)))
 	w.admin = w.signIn("the-admin")
+}
+
+func (w *world) restartWith(adjust func(*lifecycle.Options)) {
+	w.stop()
+	w.adjust = adjust
+	w.start()
 }
 
 func toolsNamed(names ...string) (tools []lifecycle.Tool) {
@@ -108,7 +121,9 @@ func (w *world) audit() {
 	_, err := ledger.Verify(bytes.NewReader(w.export()), ledger.VerifyOptions{Key: w.keys.Public().Ledger})
 	w.must(err)
 	_, err = replay.Derive(w.history(), time.Time{}, func(c replay.Change) error {
-		w.t.Fatalf("a ruling does not derive again: %+v", c)
+		if !strings.Contains(c.CannotTell, "was hashed") {
+			w.t.Fatalf("a ruling does not derive again: %+v", c)
+		}
 		return nil
 	})
 	w.must(err)

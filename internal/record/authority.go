@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -15,12 +14,6 @@ type PolicyBody struct {
 	Source  policy.Source `json:"source"`
 	// Compiled saves compiling Source again. A decoded record has none.
 	Compiled *policy.Policy `json:"-"`
-}
-
-// ToolBody is a tool's definition. A tool record with no body withdraws the tool.
-type ToolBody struct {
-	Schema     json.RawMessage `json:"schema,omitempty"`
-	Definition json.RawMessage `json:"definition"`
 }
 
 // Token is the terms of an issued token.

@@ -35,7 +35,7 @@ var shapes = map[ledger.Kind]shape{
 	ledger.KindKeys:       {terms: of[ledger.PublicKeys]},
 	ledger.KindPolicy:     {body: of[PolicyBody]},
 	ledger.KindRecount:    {terms: of[Recount]},
-	ledger.KindTool:       {body: of[ToolBody]},
+	ledger.KindTool:       {of[Tool], of[ToolBody]},
 	ledger.KindToken:      {of[Token], of[TokenBody]},
 	ledger.KindRun:        {of[Run], of[RunBody]},
 	ledger.KindDelegation: {of[Delegation], of[DelegationBody]},

@@ -113,6 +113,10 @@ func derive(p *policy.Policy, r record.Record) (change Change, differs bool, err
 		return change, true, nil
 	}
 	result, err := decision.Decide(p, body.Input)
+	if errors.Is(err, decision.ErrNotRecorded) && len(body.Input.Signal.Withheld) > 0 {
+		change.CannotTell = err.Error()
+		return change, true, nil
+	}
 	if errors.Is(err, decision.ErrNotRecorded) {
 		// Its own policy read this, so the record is not what the Runtime wrote.
 		change.Now, change.Causes = "no verdict", []string{err.Error()}

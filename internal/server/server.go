@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/console"
+	"github.com/runtime-os/runtimeos/internal/disk"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/insight"
@@ -141,6 +143,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		Upstreams:  s.upstreams.byName(),
 		URL:        cmp.Or(cfg.URL, s.url),
 		Hold:       cfg.Hold,
+		Room:       s.room(),
 		Caps:       lifecycle.Caps(cfg.Caps),
 		AdminToken: o.AdminToken,
 		Passkeys:   passkey.Verifier{},
@@ -230,4 +233,12 @@ func (s *Server) Close(ctx context.Context) error {
 		s.closeErr = errors.Join(cut, s.runtime.Close(ctx), s.upstreams.close(), s.store.Close())
 	})
 	return s.closeErr
+}
+
+// room watches the store's disk, unless that is a database server's.
+func (s *Server) room() lifecycle.Room {
+	if strings.Contains(s.config.Store, "://") {
+		return nil
+	}
+	return &disk.Watch{Dir: s.config.Store, Log: s.log}
 }

@@ -183,7 +183,7 @@ func (tx *Tx) applyToDecision(r record.Record) {
 	}
 
 	before, held := d.bill(), d.holds()
-	wasOpen := d.Open()
+	wasOpen, waited := d.Open(), d.Status == view.Pending
 	tx.step(d, r)
 	if r.Status != "" {
 		d.Status = view.Status(r.Status)
@@ -191,6 +191,7 @@ func (tx *Tx) applyToDecision(r record.Record) {
 	if wasOpen && !d.Open() {
 		d.Closed = r.Time
 	}
+	tx.recountWaiting(d, waited)
 	tx.rebill(before, d.bill())
 	tx.rehold(d.ID, held, d.holds())
 	decisions.put(tx, d.ID, d, time.Time{})
@@ -275,7 +276,7 @@ func (tx *Tx) rule(d *Decision, r record.Record) {
 		d.Votes = nil
 	}
 	if view.Status(r.Status) == view.Pending {
-		d.Owed = d.Terms.Execute
+		d.Owed = d.Terms.Execute && !d.Terms.Metered
 	}
 	if d.Terms.Permit != nil && d.Granted.IsZero() {
 		run := tx.Run(d.Run)

@@ -87,6 +87,8 @@ func (d *Decision) holdsCall() (until time.Time, ok bool) {
 		return until, true
 	case d.Status == view.Rejected:
 		return d.Closed.Add(rejectionLife), true
+	case d.Terms.Metered:
+		return until, d.Status == view.Permitted // Approved, and waiting for its caller.
 	case d.ReplacedBy != "":
 		// The caller's retries still bear these arguments, for as long as the edit may wait.
 		return d.Closed.Add(30 * resultLife), true

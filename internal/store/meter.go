@@ -32,9 +32,13 @@ type bill struct {
 }
 
 func (d *Decision) bill() bill {
+	amount := d.Terms.Amount
+	if d.Terms.Metered && len(d.Executions) > 0 {
+		amount = cmp.Or(d.Executions[0].Cost, amount)
+	}
 	return bill{
 		decision: d.ID, action: d.Action, agents: d.Agents(), run: d.Run, spell: d.Spell, at: d.Granted,
-		amount: d.Terms.Amount, currency: d.Terms.Currency, keys: d.Terms.Keys, executions: d.charged(), ruling: d.Ruling,
+		amount: amount, currency: d.Terms.Currency, keys: d.Terms.Keys, executions: d.charged(), ruling: d.Ruling,
 	}
 }
 
@@ -68,7 +72,7 @@ func (tx *Tx) account(l *policy.Limit, b bill) (account, call.Decimal, bool) {
 
 // rebill moves every total from one bill of a decision to the next.
 func (tx *Tx) rebill(before, after bill) {
-	if before.executions == after.executions && (before.executions == 0 || before.ruling == after.ruling) {
+	if before.executions == after.executions && (before.executions == 0 || before.ruling == after.ruling && before.amount == after.amount) {
 		return
 	}
 	for _, l := range after.meters(tx.Snapshot().Policy) {

@@ -2,10 +2,8 @@ package store
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -21,6 +19,8 @@ type Snapshot struct {
 	Since  time.Time      // when Policy was published
 	Halts  []*Halt
 	Tools  map[string]*Tool // by action
+
+	toolsFrom int64 // one more than where the transaction that copied Tools began
 }
 
 // Halt is a halt in force. It covers the calls that match all that it names.
@@ -35,27 +35,6 @@ type Halt struct {
 	Rewound  bool      `json:"rewound,omitempty"`
 
 	Note *record.Note `json:"-"`
-}
-
-// Tool is an action that an upstream offered when it was last heard.
-type Tool struct {
-	Action   string `json:"action"`
-	Upstream string `json:"upstream"`
-	Index    int64  `json:"index"`
-
-	Body *record.ToolBody `json:"-"`
-	// Schema compiles the tool's schema on first use. It is nil if there is none.
-	Schema func() (*policy.Schema, error) `json:"-"`
-}
-
-func (t *Tool) define(body *record.ToolBody) {
-	t.Body = body
-	t.Schema = sync.OnceValues(func() (*policy.Schema, error) {
-		if len(body.Schema) == 0 {
-			return nil, nil
-		}
-		return policy.CompileSchema(body.Schema)
-	})
 }
 
 // Snapshot returns the policy, halts and tools as the transaction sees them.
@@ -152,20 +131,6 @@ func (tx *Tx) applyPolicy(r record.Record) {
 	if tx.err == nil {
 		tx.changeMeters(before, s.Policy)
 	}
-}
-
-func (tx *Tx) applyTool(r record.Record) {
-	s := tx.nextEpoch()
-	s.Tools = maps.Clone(s.Tools)
-	if r.Body == nil {
-		delete(s.Tools, r.Action)
-		tools.delete(tx, r.Action)
-		return
-	}
-	t := &Tool{Action: r.Action, Upstream: r.Upstream, Index: r.Index}
-	t.define(record.As[record.ToolBody](r.Body))
-	s.Tools[r.Action] = t
-	tools.put(tx, r.Action, t, time.Time{})
 }
 
 func (tx *Tx) applyHalt(r record.Record) {

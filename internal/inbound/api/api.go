@@ -59,6 +59,7 @@ func newAPI(o Options) *api {
 	a.delegationRoutes()
 	a.mandateRoutes()
 	a.operatorRoutes()
+	a.toolRoutes()
 	for _, add := range moreRoutes {
 		add(a)
 	}
@@ -119,6 +120,9 @@ func route[In, Out any](a *api, op operation, serve func(context.Context, *reque
 		}
 		ctx, in := r.Context(), reflect.ValueOf(&req.in).Elem()
 		if r.Method == http.MethodPost {
+			if err := a.Runtime.Reserve(ctx, req.who, r.ContentLength); err != nil {
+				return err
+			}
 			ctx, err = readPost(r, op.maxBody, form, in)
 		} else {
 			err = form.readQuery(r.URL.RawQuery, in)

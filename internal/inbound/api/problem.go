@@ -43,6 +43,7 @@ var codes = map[string]struct {
 	"permit_used":          {409, "the permit has no execution left"},
 	"too_large":            {413, "the body is past the size limit"},
 	"idempotency_mismatch": {422, "the Idempotency-Key was used with another body"},
+	"too_many_requests":    {429, "the agent is past one of its caps"},
 	"internal":             {500, "the Runtime failed, and its log says why"},
 	"unavailable":          {503, "it cannot be done now, and may be repeated"},
 }
@@ -72,7 +73,7 @@ func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch p.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="runtimeos"`)
-	case http.StatusServiceUnavailable:
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 	}
 	if p.Status == http.StatusRequestEntityTooLarge || r.ContentLength > smallBody {
