@@ -45,7 +45,7 @@ var shapes = map[ledger.Kind]shape{
 	ledger.KindStanding:   {of[Mandate], of[StandingBody]},
 	ledger.KindHold:       {of[Hold], of[HoldBody]},
 	ledger.KindErasure:    {of[ledger.Erasure], of[ErasureBody]},
-	ledger.KindEnd:        {body: of[Note]},
+	ledger.KindEnd:        {of[End], of[Note]},
 	ledger.KindDecision:   {of[Ruling], of[RulingBody]},
 	ledger.KindVote:       {of[Vote], of[VoteBody]},
 	ledger.KindRecheck:    {of[Ruling], of[RulingBody]},
