@@ -52,11 +52,11 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	dir := folder(filepath.Dir(c.Path))
 
 	checkKeys(root, fileKeys, absentSections)
+	c.TLS = dir.readTLS(root.Get("tls"))
 	readAddress(c, root)
 	dir.readStore(c, root)
 	c.Policy = dir.path(root.Get("policy"), DefaultPolicy)
 	c.Caps = readCaps(root.Get("caps"))
-	c.TLS = dir.readTLS(root.Get("tls"))
 	c.Witnesses = readWitnesses(root.Get("witnesses"))
 	c.Retention = readRetention(root.Get("retention"))
 	if hold := root.Get("hold"); hold != nil {

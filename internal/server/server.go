@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/console"
 	"github.com/runtime-os/runtimeos/internal/disk"
@@ -27,14 +29,17 @@ import (
 
 // Options are what a config file does not say. The zero value is usable.
 type Options struct {
-	Log        *slog.Logger    // nil logs nothing
-	Clock      lifecycle.Clock // nil is the real one
-	AdminToken string          // empty keeps one in the keys folder
-	PolicyPoll time.Duration   // how often the policy's files are looked at; zero is 250 ms
+	Log        *slog.Logger         // nil logs nothing
+	Clock      lifecycle.Clock      // nil is the real one
+	AdminToken string               // empty keeps one in the keys folder
+	PolicyPoll time.Duration        // how often the policy's files are looked at; zero is 250 ms
+	Traces     trace.TracerProvider // nil makes no spans
+	Version    string               // for metrics and traces
 }
 
 // Server is a Runtime that is being served.
 type Server struct {
+	operations
 	config  *config.Config
 	options Options
 	keys    *keys.Keys
@@ -80,11 +85,10 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 		return nil, err
 	}
 	// The port comes before the store, so that a start that cannot serve records nothing.
-	listener, err := listen(ctx, cfg.Listen)
+	listener, err := s.listen(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.url = localURL(listener.Addr())
 	k, err := s.open(ctx, cfg, o, first)
 	if err != nil {
 		_ = listener.Close()
@@ -100,14 +104,14 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 		}
 	}
 	s.http = &http.Server{
-		Handler:           s.mux,
+		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       2 * time.Minute,
 		// There is no WriteTimeout, since waits and event streams are long on purpose.
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ConnState:      s.unused.track,
-		ErrorLog:       slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+		ErrorLog:       s.errorLog(),
 	}
 	s.http.RegisterOnShutdown(s.unused.close)
 
@@ -145,6 +149,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		Hold:       cfg.Hold,
 		Room:       s.room(),
 		Caps:       lifecycle.Caps(cfg.Caps),
+		Observer:   s.observer(),
 		AdminToken: o.AdminToken,
 		Passkeys:   passkey.Verifier{},
 		Clock:      o.Clock,
@@ -220,6 +225,7 @@ func (s *Server) Ready(ctx context.Context) error {
 // ends, and then releases everything. It may be called again.
 func (s *Server) Close(ctx context.Context) error {
 	s.closeOnce.Do(func() {
+		s.Leave()
 		s.stop()
 		s.runtime.Drain()
 		s.console.Drain()
