@@ -5,6 +5,7 @@ package bridge
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,8 +25,9 @@ import (
 
 // Options say where the Runtime and the client are.
 type Options struct {
-	URL   string // the Runtime's base URL
-	Token string // an agent's
+	URL   string      // the Runtime's base URL
+	Token string      // an agent's
+	TLS   *tls.Config // nil trusts the system's authorities
 	In    io.Reader
 	Out   io.Writer
 	Log   io.Writer // for people; it may be nil
@@ -67,6 +69,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	base.User = nil
 	b := &bridge{url: base.String(), client: wire.NewClient(), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*context.CancelFunc{}}
+	b.client.Transport.(*http.Transport).TLSClientConfig = o.TLS
 	b.tokens = &tokens{b: b, agent: o.Token}
 	defer b.client.CloseIdleConnections()
 

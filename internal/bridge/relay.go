@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -113,6 +114,12 @@ func (r refusal) Error() string { return string(r) }
 func (b *bridge) unexpected(status int) error {
 	if status/100 == 5 {
 		return fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
+	}
+	if plain, ok := strings.CutPrefix(b.url, "http:"); ok && status == http.StatusBadRequest {
+		return refusal(fmt.Sprintf("%s answered HTTP 400, and not as a Runtime does. If it serves TLS, set RUNTIMEOS_URL to https:%s.", b.url, plain))
+	}
+	if status == http.StatusForbidden && strings.HasPrefix(b.url, "https:") {
+		return refusal(b.url + " answered HTTP 403. If it needs a client certificate, set RUNTIMEOS_CLIENT_CERT and RUNTIMEOS_CLIENT_KEY.")
 	}
 	return refusal(fmt.Sprintf("%s answered HTTP %d, and not as a Runtime does. Check RUNTIMEOS_URL.", b.url, status))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/bridge"
+	"github.com/runtime-os/runtimeos/internal/cli/remote"
 )
 
 func mcpCommand(a *app) *cobra.Command {
@@ -32,7 +33,7 @@ It needs an agent's token, and never falls back on the admin's.`,
 			if err != nil {
 				return err
 			}
-			err = bridge.Run(cmd.Context(), bridge.Options{URL: address, Token: token, In: a.in, Out: a.out, Log: a.log})
+			err = bridge.Run(cmd.Context(), bridge.Options{URL: address, Token: token, TLS: remote.TLS(address), In: a.in, Out: a.out, Log: a.log})
 			if errors.Is(err, context.Canceled) { // A signal is how clients end their servers.
 				return nil
 			}
