@@ -33,7 +33,7 @@ func (s *sheet) evaluateKeys() {
 		limits := s.d.p.LimitsFor(s.d.sig.Action, s.d.action, s.d.agents)
 		s.limits = make([]limited, 0, len(limits))
 		for _, l := range limits {
-			if l.Counts || s.d.action.Amount != nil || s.d.sig.Price != nil {
+			if l.Counts || s.d.action.Amount != nil || s.metered() {
 				s.limits = append(s.limits, limited{Limit: l})
 			}
 		}

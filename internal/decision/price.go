@@ -21,9 +21,15 @@ type Price struct {
 	Unpriced string        `json:"unpriced,omitempty"`
 }
 
-func (s *sheet) unpriced() bool { return s.d.sig.Price != nil && s.d.sig.Price.Amount == nil }
+// metered reports whether the call's amount is to come from its upstream.
+func (s *sheet) metered() bool { return s.d.sig.Price != nil || s.d.action.Metered }
+
+func (s *sheet) unpriced() bool { return s.metered() && s.vars.Amount == nil }
 
 func (s *sheet) sayUnpriced(under string) Text {
+	if s.d.sig.Price == nil {
+		return say("The call has no amount, so it cannot run under %s. No model upstream offers %s; give the action an amount in the policy.", under, quote(s.d.sig.Action))
+	}
 	return say("The call's cost has no known bound, so it cannot run under %s. %s", under, capital(period(s.d.sig.Price.Unpriced)))
 }
 

@@ -22,11 +22,12 @@ const outcomeTime = 5 * time.Second
 // job is an execution that is recorded, and that this process must send.
 type job struct {
 	Job
-	upstream string
-	ruling   *record.RulingBody
-	sendBy   time.Time
-	caller   context.Context // ends if whoever waits for the result goes away
-	done     chan struct{}
+	upstream   string
+	ruling     *record.RulingBody
+	sendBy     time.Time
+	caller     context.Context // ends if whoever waits for the result goes away
+	unrecorded *call.Result    // set before done is closed
+	done       chan struct{}
 }
 
 // executeIfAsked redeems the permit of a gateway call in the commit that grants it.
@@ -110,6 +111,7 @@ func (rt *Runtime) send(j *job) {
 			cancel()
 		}
 		rt.finish(j, reply)
+		j.unrecorded = reply.Unrecorded
 	}()
 }
 

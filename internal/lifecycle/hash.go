@@ -9,6 +9,9 @@ import (
 // hashes. The domains are part of the stored format.
 
 func (t *txn) callHash(s decision.Signal) string {
+	if s.Price != nil && s.Price.Amount != nil { // One request has another price at another endpoint.
+		return t.keys.Hash("call", s.Agent, s.Action, s.Args.SHA256(), s.Price.Amount.String())
+	}
 	return t.keys.Hash("call", s.Agent, s.Action, s.Args.SHA256())
 }
 

@@ -69,6 +69,8 @@ type Reply struct {
 	NoEffect bool
 	// Result is the upstream's answer, if it gave one.
 	Result *call.Result
+	// Unrecorded, if set, is given to the waiting caller in place of Result, and kept nowhere.
+	Unrecorded *call.Result
 	// Error says in one sentence why there is no answer. It holds no credential.
 	Error string
 	// Cost is what a metered call really cost. If it is nil, the worst case stands.

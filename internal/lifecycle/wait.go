@@ -47,6 +47,9 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 		if err != nil {
 			return view.Decision{}, err
 		}
+		if sent != nil && sent.unrecorded != nil && f.Outcomes[sent.Execution] != nil {
+			f.Outcomes[sent.Execution].Result = sent.unrecorded
+		}
 		if f.ReplacedBy == "" {
 			return f.View(trace.Agents), rt.collect(ctx, who, f)
 		}
