@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/runtime-os/runtimeos/internal/certs"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/document"
@@ -49,8 +50,32 @@ func (a *app) locate() (*config.Config, error) {
 	return cfg, badInput(err)
 }
 
-// address returns the server's base URL.
+// address returns the server's base URL, and prepares clients to trust it.
 func (a *app) address() (string, error) {
+	address, err := a.givenAddress()
+	if err != nil {
+		return "", err
+	}
+	return address, a.trust(address)
+}
+
+func (a *app) trust(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "https" {
+		return badInput(err)
+	}
+	own := ""
+	if cfg := a.ownConfig(address); cfg != nil && cfg.TLS != nil {
+		own = cfg.TLS.Cert
+	}
+	trusted, err := certs.Client(u.Hostname(), own)
+	if err == nil {
+		remote.Trust(address, trusted)
+	}
+	return badInput(err)
+}
+
+func (a *app) givenAddress() (string, error) {
 	given := strings.TrimSpace(os.Getenv(envURL))
 	if given == "" {
 		cfg, err := a.locate()

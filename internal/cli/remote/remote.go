@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
@@ -24,6 +23,8 @@ import (
 type Client struct {
 	URL   string // with no trailing slash
 	Token string
+	// Patient waits for an answer as long as the context lasts.
+	Patient bool
 }
 
 // Problem is a request that the Runtime refused.
@@ -44,18 +45,6 @@ type Down struct {
 
 func (d *Down) Error() string { return fmt.Sprintf("no Runtime answers at %s (%v)", d.URL, d.Cause) }
 func (d *Down) Unwrap() error { return d.Cause }
-
-// web follows no redirect, which would turn a vote into a GET that seems to succeed.
-var web = &http.Client{
-	Transport: &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		TLSHandshakeTimeout:   10 * time.Second,
-		ResponseHeaderTimeout: 90 * time.Second,
-		DisableKeepAlives:     true,
-	},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
 
 // Path joins a route's segments, and escapes each so that an id stays an id.
 func Path(segments ...string) string {
@@ -134,13 +123,15 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (io
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	resp, err := web.Do(req)
+	resp, err := c.web().Do(req)
 	var dial *net.OpError
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
 	case errors.As(err, &dial) && dial.Op == "dial":
 		return nil, &Down{URL: c.URL, Cause: dial.Err}
+	case tlsMistake(err) != nil:
+		return nil, fmt.Errorf("nothing was sent to %s: %w", c.URL, tlsMistake(err))
 	case err != nil && method != http.MethodGet:
 		return nil, fmt.Errorf("no answer came, so the request may or may not have been recorded: %w", err)
 	case err != nil:
@@ -154,7 +145,11 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (io
 
 func (c *Client) problem(resp *http.Response) error {
 	var p Problem
-	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&p) != nil || p.Code == "" || p.Detail == "" {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // Part of a body is no problem's JSON.
+	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) {
+		return fmt.Errorf("%s speaks HTTPS; use https%s", c.URL, strings.TrimPrefix(c.URL, "http"))
+	}
+	if json.Unmarshal(body, &p) != nil || p.Code == "" || p.Detail == "" {
 		return fmt.Errorf("%s answered %s, and not as a Runtime does; check the address", c.URL, resp.Status)
 	}
 	p.Status = resp.StatusCode
