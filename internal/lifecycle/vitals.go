@@ -16,6 +16,7 @@ type Vitals struct {
 	LongestWait time.Duration
 	Unknown     int64
 	Halts       int
+	HeldTools   int
 	Rewound     bool // one of the halts is for a store that went back in time
 }
 
@@ -26,6 +27,11 @@ func (rt *Runtime) Vitals(ctx context.Context) (v Vitals, err error) {
 		v = Vitals{Records: t.Size(), WaitingAsks: b.Asks, Unknown: b.Unknown, Halts: len(halts)}
 		if b.Asks > 0 {
 			v.LongestWait = t.Now().Sub(b.OldestAsk)
+		}
+		for _, tool := range t.Snapshot().Tools {
+			if tool.Held {
+				v.HeldTools++
+			}
 		}
 		for _, h := range halts {
 			v.Rewound = v.Rewound || h.Rewound

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -13,11 +14,14 @@ import (
 	"github.com/runtime-os/runtimeos/internal/certs"
 )
 
+// ErrTLS means that the files under tls in the config cannot be served.
+var ErrTLS = errors.New("cannot serve TLS")
+
 // listen opens the port, with TLS if the config has it, and sets the server's URL.
 func (s *Server) listen(ctx context.Context) (listener net.Listener, err error) {
 	if files := s.config.TLS; files != nil {
 		if s.certs, err = certs.NewServer(*files, s.log); err != nil {
-			return nil, fmt.Errorf("tls: %w", err)
+			return nil, fmt.Errorf("%w: %w", ErrTLS, err)
 		}
 	}
 	if listener, err = listen(ctx, s.config.Listen); err != nil {

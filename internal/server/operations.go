@@ -9,6 +9,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/certs"
+	"github.com/runtime-os/runtimeos/internal/disk"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -89,6 +90,9 @@ func (s *Server) state() telemetry.State {
 	}
 	for name, u := range s.upstreams {
 		state.Upstreams[name] = u.Health()
+	}
+	if space, err := disk.Measure(s.config.Store); err == nil && !s.store.Shared() {
+		state.DiskFree, state.DiskReserve = space.Free, space.Reserve()
 	}
 	if s.certs != nil {
 		state.CertificateExpires = s.certs.Certificate().NotAfter

@@ -41,6 +41,7 @@ func (read gauges) Collect(out chan<- prometheus.Metric) {
 		gauge("runtimeos_asks_waiting", "Asks that wait for votes.", float64(v.WaitingAsks))
 		gauge("runtimeos_oldest_ask_age_seconds", "How long the oldest of them has waited.", v.LongestWait.Seconds())
 		gauge("runtimeos_unknown_outcomes", "Calls whose outcome is unknown, and not yet settled.", float64(v.Unknown))
+		gauge("runtimeos_tools_held", "Tools that changed, and wait for an admin to accept them.", float64(v.HeldTools))
 		gauge("runtimeos_halts", "Halts in force.", float64(v.Halts))
 		gauge("runtimeos_store_rewound", "Whether the Runtime has halted itself because its store went back in time.", flag(v.Rewound))
 	}
