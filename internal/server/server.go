@@ -137,7 +137,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 	if err != nil {
 		return nil, err
 	}
-	if s.store, err = store.OpenSQLite(ctx, cfg.Store); err != nil {
+	if s.store, err = store.Open(ctx, cfg.Store); err != nil {
 		return nil, err
 	}
 	s.runtime, err = lifecycle.Open(ctx, lifecycle.Options{
