@@ -31,6 +31,8 @@ type TokenBody struct {
 	Name      string   `json:"name"`
 	Roles     []string `json:"roles,omitempty"`
 	Principal string   `json:"principal,omitempty"`
+	// Client is the MCP client that the principal allowed, as it named itself, and where it is.
+	Client string `json:"client,omitempty"`
 }
 
 // Run is the terms of an opened run.
