@@ -33,7 +33,7 @@ func (p *Project) issueTokens(ctx context.Context, adminToken string) (err error
 	if o.Keys, err = keys.Open(cfg.Keys); err != nil {
 		return err
 	}
-	if o.Store, err = store.OpenSQLite(ctx, cfg.Store); err != nil {
+	if o.Store, err = store.Open(ctx, cfg.Store); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Store.Close()) }()
