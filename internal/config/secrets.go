@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,6 +27,21 @@ var (
 		`(NODE_|PYTHON|GO|CLASS|LD_LIBRARY_)?PATH|PATHEXT|TMPDIR|TE?MP|(LOCAL)?APPDATA|XDG_[A-Z]+_(HOME|DIRS?))$`)
 )
 
+// SystemVariable reports whether a variable of the environment is one that describes the machine.
+func SystemVariable(name string) bool { return systemName.MatchString(name) }
+
+// HeaderSecrets returns what must be hidden of a header's value: all of it, the
+// token after its scheme, and the password in a Basic one.
+func HeaderSecrets(value string) []string {
+	found := withBareToken(value)
+	if len(found) > 1 && strings.EqualFold(value[:5], "basic") {
+		pair, _ := base64.StdEncoding.DecodeString(found[1]) // What is not base64 has no password.
+		user, password, _ := strings.Cut(string(pair), ":")
+		found = append(found, cmp.Or(password, user)) // Some APIs take their key as the user.
+	}
+	return longestFirst(found)
+}
+
 // ordinary reports whether a variable only describes the machine. Hiding such a
 // value would spoil the paths in results, which a model must be able to send back.
 func ordinary(name, value string) bool {
@@ -49,7 +65,7 @@ func secretsOf(u Upstream) []string {
 		found = append(found, envSecrets(name, value)...)
 	}
 	for _, value := range u.Headers {
-		found = append(found, withBareToken(value)...)
+		found = append(found, HeaderSecrets(value)...)
 	}
 	return longestFirst(found)
 }

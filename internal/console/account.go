@@ -32,9 +32,11 @@ func (c *Console) accountRoutes() []route {
 
 // endedWords says what was done, by the kind of thing that was ended.
 var endedWords = map[string]string{
-	"deputy":   "The deputy was removed.",
-	"standing": "The standing approval was revoked.",
-	"passkey":  "The passkey was removed.",
+	"deputy":     "The deputy was removed.",
+	"standing":   "The standing approval was revoked.",
+	"passkey":    "The passkey was removed.",
+	"client":     "The client was revoked, and its waiting calls were stopped.",
+	"connection": "The account was disconnected.",
 }
 
 type accountPage struct {
@@ -44,6 +46,8 @@ type accountPage struct {
 	Roles            []string
 	AmountLimits     []string
 	Colleagues       []string
+	Connections      []connection
+	Clients          []lifecycle.Client
 	Passkeys         []view.Passkey
 	Deputies         view.Page[view.Deputy]
 	Standings        view.Page[view.Standing]
@@ -81,6 +85,12 @@ func (c *Console) drawAccount(r *request, status int, refusal string) (err error
 		return err
 	}
 	if p.Person != nil {
+		if p.Connections, err = c.connectionsOf(r); err != nil {
+			return err
+		}
+		if p.Clients, err = c.rt.Clients(ctx, *p.Person); err != nil {
+			return err
+		}
 		profile := c.rt.Profile(*p.Person)
 		p.Me, p.Roles, p.Colleagues = p.Person.Name, profile.Roles, profile.Colleagues
 		for _, currency := range slices.Sorted(maps.Keys(profile.AmountLimit)) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runtime-os/runtimeos/internal/grant"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
@@ -33,6 +34,8 @@ type Console struct {
 	log      *slog.Logger
 	table    []route
 	mux      *http.ServeMux
+	// connections are the upstreams that take each person's own account.
+	connections []*grant.Upstream
 
 	closing context.Context
 	drain   context.CancelFunc
@@ -68,7 +71,7 @@ func New(o Options) *Console {
 }
 
 func (c *Console) routes() []route {
-	return slices.Concat(c.inboxRoutes(), c.oversightRoutes(), c.accountRoutes(), assetRoutes())
+	return slices.Concat(c.inboxRoutes(), c.oversightRoutes(), c.accountRoutes(), c.connectionRoutes(), c.consentRoutes(), assetRoutes())
 }
 
 // Has reports whether a request is for one of the console's routes.

@@ -63,8 +63,11 @@ func (c CLIRequest) check() error {
 // grant is a token that a command may get for an account.
 type grant struct {
 	CLIRequest
-	account
+	Person string
+	Roles  []string
 }
+
+func (g grant) account() account { return account{g.Person, g.Roles} }
 
 func (id *Identity) methods(w http.ResponseWriter, r *http.Request) {
 	id.answer(w, r, Methods{Provider: id.provider != nil, URL: BrowserURL(id.base.String())}, nil)
@@ -88,16 +91,16 @@ func (id *Identity) offer(w http.ResponseWriter, r *http.Request, g grant) error
 	if err := g.check(); err != nil {
 		return err
 	}
-	what := fmt.Sprintf("read, approve and reject as %s", g.id)
+	what := fmt.Sprintf("read, approve and reject as %s", g.Person)
 	if g.Agent != "" {
-		if !g.among(id.provider.Agents[g.Agent]) {
+		if !g.account().among(id.provider.Agents[g.Agent]) {
 			deliver(w, g, url.Values{"error": {"forbidden"}})
 			return refuse(lifecycle.CodeForbidden, "You may not take a token of this agent. An admin can list you, or a role of yours, under oidc.agents in the configuration.")
 		}
-		what = fmt.Sprintf("act as the agent %s, on behalf of %s", g.Agent, g.id)
+		what = fmt.Sprintf("act as the agent %s, on behalf of %s", g.Agent, g.Person)
 	}
 	ticket := rand.Text()
-	if err := id.offers.put(ticket, g); err != nil {
+	if err := id.offers.put(r.Context(), ticket, g); err != nil {
 		return err
 	}
 	id.draw(w, r, http.StatusOK, Page{
@@ -113,13 +116,13 @@ func span(d time.Duration) string {
 }
 
 func (id *Identity) confirmCLI(w http.ResponseWriter, r *http.Request) {
-	g, ok := id.offers.take(r.PostFormValue("ticket"))
-	if !ok {
-		id.fail(w, r, refuse(lifecycle.CodeInvalid, "This request has been answered or has expired. Run runtimeos login again."))
+	g, err := id.offers.take(r.Context(), r.PostFormValue("ticket"), refuse(lifecycle.CodeInvalid, "This request has been answered or has expired. Run runtimeos login again."))
+	if err != nil {
+		id.fail(w, r, err)
 		return
 	}
 	code := rand.Text()
-	if err := id.codes.put(code, g); err != nil {
+	if err := id.codes.put(r.Context(), code, g); err != nil {
 		id.fail(w, r, err)
 		return
 	}
@@ -144,13 +147,17 @@ func (id *Identity) tokenFor(r *http.Request) (view.Token, error) {
 	if err := readJSON(r, &c); err != nil {
 		return view.Token{}, err
 	}
-	g, ok := id.codes.take(c.Code)
-	if !ok || !same(digest(c.Verifier), g.Challenge) {
-		return view.Token{}, refuse(lifecycle.CodeUnauthorized, "The code is used, expired or another command's. Run runtimeos login again.")
+	wrong := refuse(lifecycle.CodeUnauthorized, "The code is used, expired or another command's. Run runtimeos login again.")
+	g, err := id.codes.take(r.Context(), c.Code, wrong)
+	if err != nil {
+		return view.Token{}, err
 	}
-	who := id.as(call.RolePerson, g.account)
+	if !same(digest(c.Verifier), g.Challenge) {
+		return view.Token{}, wrong
+	}
+	who := id.as(call.RolePerson, g.account())
 	if g.Agent != "" {
-		who.Role, who.Name, who.Principal, who.Roles = call.RoleAgent, g.Agent, g.id, nil
+		who.Role, who.Name, who.Principal, who.Roles = call.RoleAgent, g.Agent, g.Person, nil
 	}
 	return id.rt.SignIn(r.Context(), who)
 }

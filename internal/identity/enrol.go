@@ -71,14 +71,14 @@ func (*Identity) listKeys(_ *http.Request, _ call.Caller, ring keyring) (any, er
 	return ring, nil
 }
 
-func (id *Identity) beginEnrolment(_ *http.Request, who call.Caller, ring keyring) (any, error) {
+func (id *Identity) beginEnrolment(r *http.Request, who call.Caller, ring keyring) (any, error) {
 	challenge := []byte(rand.Text())
 	return map[string]any{
 		"keyring":    ring,
 		"challenge":  base64.RawURLEncoding.EncodeToString(challenge),
 		"user":       map[string]string{"id": digest("passkey " + who.Name), "name": who.Name},
 		"algorithms": passkey.Algorithms,
-	}, id.enrolments.put(who.Token, challenge)
+	}, id.enrolments.put(r.Context(), who.Token, challenge)
 }
 
 // finishEnrolment enrols a new key. If the person has one and sent no proof, it
@@ -92,9 +92,9 @@ func (id *Identity) finishEnrolment(r *http.Request, who call.Caller, ring keyri
 	if err := readJSON(r, &in); err != nil {
 		return nil, err
 	}
-	challenge, ok := id.enrolments.take(who.Token)
-	if !ok {
-		return nil, refuse(lifecycle.CodeInvalid, "This enrolment took too long. Start it again.")
+	challenge, err := id.enrolments.take(r.Context(), who.Token, refuse(lifecycle.CodeInvalid, "This enrolment took too long. Start it again."))
+	if err != nil {
+		return nil, err
 	}
 	key, err := ring.Register(in.Response, challenge)
 	if err != nil {
@@ -106,7 +106,7 @@ func (id *Identity) finishEnrolment(r *http.Request, who call.Caller, ring keyri
 	}
 	if len(ring.Keys) > 0 && in.Proof == nil {
 		prove := base64.RawURLEncoding.EncodeToString(lifecycle.EnrolmentChallenge(credential))
-		return map[string]string{"prove": prove}, id.enrolments.put(who.Token, challenge)
+		return map[string]string{"prove": prove}, id.enrolments.put(r.Context(), who.Token, challenge)
 	}
 	return id.rt.EnrolPasskey(r.Context(), who, lifecycle.Enrolment{
 		Label: in.Label, CredentialID: base64.RawURLEncoding.EncodeToString(key.ID), Credential: credential, Proof: in.Proof,

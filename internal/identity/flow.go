@@ -44,7 +44,7 @@ func (id *Identity) start(w http.ResponseWriter, r *http.Request) {
 }
 
 func (id *Identity) begin(w http.ResponseWriter, r *http.Request, f flow) {
-	client, err := id.provider.oauth(r.Context(), id.site(r))
+	client, err := id.provider.oauth(r.Context(), id.Site(r))
 	if err != nil {
 		id.log.Warn("the sign-in provider does not answer", "error", err)
 		id.fail(w, r, refuse(lifecycle.CodeUnavailable, "The sign-in provider does not answer. Try again in a moment; the Runtime's log says more."))
@@ -65,7 +65,7 @@ func (id *Identity) callback(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err != nil:
 	case f.CLI != nil:
-		err = id.offer(w, r, grant{*f.CLI, a})
+		err = id.offer(w, r, grant{*f.CLI, a.id, a.roles})
 	default:
 		if err = id.open(w, r, a); err == nil {
 			redirect(w, localPath(f.Next))
@@ -88,7 +88,7 @@ func (id *Identity) returned(w http.ResponseWriter, r *http.Request) (f flow, a 
 		id.log.Warn("the provider refused a sign-in", "error", call.Shorten(query.Get("error")+": "+query.Get("error_description"), 300))
 		return f, a, refuse(lifecycle.CodeForbidden, "The provider did not sign you in. Try again, or ask whoever runs it for access.")
 	}
-	claims, err := id.provider.redeem(r.Context(), id.site(r), query.Get("code"), f)
+	claims, err := id.provider.redeem(r.Context(), id.Site(r), query.Get("code"), f)
 	if err != nil {
 		id.log.Warn("a sign-in could not be verified", "error", err)
 		return f, a, refuse(lifecycle.CodeUnauthorized, "The provider's answer could not be verified. Sign in again; the Runtime's log says more.")

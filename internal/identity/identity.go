@@ -36,9 +36,10 @@ type Identity struct {
 	origins  *http.CrossOriginProtection
 	provider *provider // nil if there is none
 
-	offers     pending[grant]  // by ticket: shown to a person, and not yet confirmed
-	codes      pending[grant]  // by code: confirmed, and not yet collected
-	enrolments pending[[]byte] // by token id: the challenge for a new passkey
+	offers     pending[grant]     // by ticket: shown to a person, and not yet confirmed
+	codes      pending[grant]     // by code: confirmed, and not yet collected
+	enrolments pending[[]byte]    // by token id: the challenge for a new passkey
+	allowances pending[allowance] // by code: an MCP client that a person has allowed
 }
 
 // New returns an Identity. It does not contact the provider.
@@ -48,6 +49,8 @@ func New(o Options) (*Identity, error) {
 		return nil, fmt.Errorf("reading the Runtime's URL: %w", err)
 	}
 	id := &Identity{rt: o.Runtime, log: o.Log, draw: o.Page, base: base, lifetime: config.DefaultSession, origins: http.NewCrossOriginProtection()}
+	id.offers, id.codes = pending[grant]{id.rt, "offer"}, pending[grant]{id.rt, "code"}
+	id.enrolments, id.allowances = pending[[]byte]{id.rt, "enrolment"}, pending[allowance]{id.rt, "allowance"}
 	// A proxy may pass on a Host of its own.
 	if err := id.origins.AddTrustedOrigin(base.Scheme + "://" + base.Host); err != nil {
 		return nil, fmt.Errorf("reading the Runtime's URL: %w", err)
@@ -64,8 +67,9 @@ func New(o Options) (*Identity, error) {
 	return id, nil
 }
 
-// Mount adds the routes under /sign-in, /sign-out and /passkeys.
+// Mount adds the routes under /sign-in, /sign-out and /passkeys, and those of MCP's OAuth flow.
 func (id *Identity) Mount(mux *http.ServeMux) {
+	id.mountOAuth(mux)
 	for route, handler := range map[string]http.Handler{
 		"GET /sign-in":             http.HandlerFunc(id.signIn),
 		"GET " + linkPath:          http.HandlerFunc(id.showLink),
@@ -97,7 +101,7 @@ func withNext(path, next string) string {
 }
 
 // maxNext keeps a sign-in's cookie within what browsers store.
-const maxNext = 1500
+const maxNext = 2400
 
 // localPath returns next if no browser could read it as another site, and else "/".
 func localPath(next string) string {
@@ -119,9 +123,9 @@ func BrowserURL(address string) string {
 	return u.String()
 }
 
-// site returns the Runtime's URL for this request. Only on loopback does the
+// Site returns the Runtime's URL for this request. Only on loopback does the
 // request choose, between the names of this machine.
-func (id *Identity) site(r *http.Request) string {
+func (id *Identity) Site(r *http.Request) string {
 	if asked := (&url.URL{Scheme: id.base.Scheme, Host: r.Host}); isLoopback(id.base) && isLoopback(asked) {
 		return asked.String()
 	}
@@ -135,7 +139,7 @@ func isLoopback(u *url.URL) bool {
 func (id *Identity) signIn(w http.ResponseWriter, r *http.Request) {
 	next := localPath(r.URL.Query().Get("next"))
 	s, err := id.Session(r)
-	from, site := r.Header.Get("Sec-Fetch-Site"), id.site(r)
+	from, site := r.Header.Get("Sec-Fetch-Site"), id.Site(r)
 	switch {
 	case err != nil:
 		id.fail(w, r, err)
@@ -146,6 +150,8 @@ func (id *Identity) signIn(w http.ResponseWriter, r *http.Request) {
 		redirect(w, BrowserURL(site)+SignInURL(next))
 	case id.provider != nil:
 		id.draw(w, r, http.StatusOK, Page{Title: "Sign in", Text: "Use your organisation's account.", Provider: withNext(startPath, next)})
+	case strings.HasPrefix(next, AuthorizePath):
+		id.draw(w, r, http.StatusOK, Page{Title: "Sign in", Text: "A client asks to act for you. Open a one-time sign-in link in another tab, and then reload this page. " + askForLink})
 	default:
 		id.draw(w, r, http.StatusOK, Page{Title: "Sign in", Text: "Open a one-time sign-in link. " + askForLink})
 	}

@@ -1,50 +1,44 @@
 package identity
 
 import (
-	"maps"
-	"sync"
+	"context"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
-const (
-	// stepWithin is how long a person has for one step of signing in or enrolling.
-	stepWithin = 10 * time.Minute
-	maxPending = 10000
-)
+// stepWithin is how long a person has for one step of signing in or enrolling.
+const stepWithin = 10 * time.Minute
 
-// pending holds values that can each be taken once, for a short while. A restart
-// loses them, which costs a person one more try.
+// pending holds values that can each be taken once, for a short while, at any
+// replica. Only someone who has proved who they are can cause one to be put.
 type pending[T any] struct {
-	mu     sync.Mutex
-	values map[string]timed[T]
+	rt   *lifecycle.Runtime
+	kind string
 }
 
-type timed[T any] struct {
-	value   T
-	expires time.Time
+func (p pending[T]) slot(key string) lifecycle.Slot {
+	return lifecycle.Slot{Kind: p.kind, Name: digest(key)}
 }
 
-func (p *pending[T]) put(key string, value T) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := time.Now()
-	maps.DeleteFunc(p.values, func(_ string, v timed[T]) bool { return now.After(v.expires) })
-	if len(p.values) >= maxPending {
-		return refuse(lifecycle.CodeUnavailable, "Too many sign-ins are under way. Try again in a few minutes.")
+func (p pending[T]) put(ctx context.Context, key string, value T) error {
+	return p.rt.ChangeVault(ctx, func(v lifecycle.Vault) error { return v.Put(p.slot(key), value, v.Now().Add(stepWithin)) })
+}
+
+// take returns a value and forgets it, or else returns missing.
+func (p pending[T]) take(ctx context.Context, key string, missing error) (value T, err error) {
+	var found bool
+	// Looking first keeps a stranger's guesses away from the writer.
+	err = p.rt.ReadVault(ctx, func(v lifecycle.Vault) error { found = v.Get(p.slot(key), &value); return nil })
+	if err == nil && found {
+		err = p.rt.ChangeVault(ctx, func(v lifecycle.Vault) error {
+			found = v.Get(p.slot(key), &value)
+			v.Delete(p.slot(key))
+			return nil
+		})
 	}
-	if p.values == nil {
-		p.values = map[string]timed[T]{}
+	if err == nil && !found {
+		err = missing
 	}
-	p.values[key] = timed[T]{value, now.Add(stepWithin)}
-	return nil
-}
-
-func (p *pending[T]) take(key string) (T, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	v := p.values[key]
-	delete(p.values, key)
-	return v.value, time.Now().Before(v.expires)
+	return value, err
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,13 +22,13 @@ func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller
 	}
 	var c cachedCaller
 	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
-		token := t.TokenByHash(hash)
+		token, expires := t.tokenOf(secret)
 		if token == nil || token.Link || !t.inForce(token) {
 			rt.failedSignIns.Add(1)
 			return errToken
 		}
 		c.Caller = t.callerOf(token)
-		c.expires, c.epoch = token.Expires, t.Snapshot().Epoch
+		c.expires, c.epoch = expires, t.Snapshot().Epoch
 		return nil
 	})
 	if err != nil {
@@ -35,6 +36,18 @@ func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller
 	}
 	rt.callers.put(hash, c)
 	return c.Caller, nil
+}
+
+// tokenOf returns the token that a secret stands for, or nil, and until when it does.
+func (t *txn) tokenOf(secret string) (*store.Token, time.Time) {
+	if strings.HasPrefix(secret, accessPrefix) {
+		if token, until := t.unstamped(accessPrefix, secret); t.Now().Unix() < until {
+			return token, time.Unix(until, 0)
+		}
+	} else if token := t.TokenByHash(tokenHash(t.keys, secret)); token != nil {
+		return token, token.Expires
+	}
+	return nil, time.Time{}
 }
 
 func (t *txn) callerOf(token *store.Token) call.Caller {

@@ -35,11 +35,13 @@ type Options struct {
 	// Own marks the Runtime's own request: a handshake, a listing or a fact. It
 	// carries the Runtime's authority, or Principal's if that is all there is.
 	Own bool
+
+	job bool // it is a call or a fact
 }
 
 // For returns the options of a job's requests.
 func For(job lifecycle.Job) Options {
-	return Options{Principal: job.Principal, Read: job.Read, Own: job.Decision == ""}
+	return Options{Principal: job.Principal, Read: job.Read, Own: job.Decision == "", job: true}
 }
 
 // Grants holds people's own OAuth grants for one upstream.
@@ -47,12 +49,6 @@ type Grants interface {
 	// Token returns a person's access token and its expiry, which may be zero. It
 	// renews one that is about to expire, or that equals rejected.
 	Token(ctx context.Context, principal, rejected string) (string, time.Time, error)
-}
-
-// source yields the headers that prove who a request is from.
-type source interface {
-	// credential never returns rejected from a cache. It may return no headers.
-	credential(ctx context.Context, o Options, rejected http.Header) (http.Header, error)
 }
 
 // Client sends the requests of one upstream. It is safe for concurrent use.
@@ -186,6 +182,13 @@ func (c *Client) note(resp *http.Response, err error) {
 	if h.Troubled = trouble != ""; h.Troubled {
 		h.Error, h.ErrorAt = trouble, now
 	}
+}
+
+// Personal reports whether the credential may depend on the principal, so that
+// nothing which one person's request set up may serve another's.
+func (c *Client) Personal() bool {
+	_, shared := c.source.(*clientCredentials)
+	return c.source != nil && !shared
 }
 
 // Health says how the last request went. Its Since is zero before the first.
