@@ -44,9 +44,9 @@ func (a *app) history(ctx context.Context, export string) (replay.History, error
 	}, nil
 }
 
-func (a *app) storedHistory(ctx context.Context, dir string) replay.History {
+func (a *app) storedHistory(ctx context.Context, location string) replay.History {
 	return func(visit func(ledger.Record) error) (err error) {
-		st, err := store.ReadSQLite(ctx, dir)
+		st, err := store.Read(ctx, location)
 		if err != nil {
 			return badInput(err)
 		}

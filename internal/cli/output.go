@@ -13,6 +13,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/config"
 )
 
 // result prints value as one line of JSON with --json, and otherwise calls show.
@@ -85,6 +86,9 @@ func quote(word string) string {
 
 // nearby returns path relative to this folder, if it lies within it.
 func nearby(path string) string {
+	if config.IsPostgres(path) {
+		return config.StoreName(path)
+	}
 	if here, err := os.Getwd(); err == nil {
 		if rel, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(rel) {
 			return rel

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
@@ -19,8 +20,25 @@ const recountSize = 500
 // record is made under it, even one whose facts were being fetched.
 func (rt *Runtime) Publish(ctx context.Context, p *policy.Policy) error {
 	defer rt.catalog.announce()
-	return rt.system(ctx, func(t *txn) error { t.publish(p); return nil })
+	err := rt.system(ctx, func(t *txn) error { t.publish(p); return nil })
+	if err == nil {
+		rt.replica.file.Store(&p.Digest)
+	}
+	return err
 }
+
+// publishFirst publishes the policy that the Runtime starts with. A replica holds back
+// one that has been replaced, or a restart on a stale file would roll every replica back.
+func (rt *Runtime) publishFirst(t *txn, p *policy.Policy) {
+	rt.replica.file.Store(&p.Digest)
+	if !rt.store.Shared() || !t.Published(p.Digest) {
+		t.publish(p)
+	} else if active := t.policy(); active.Digest != p.Digest {
+		rt.log.Warn(staleFile, "file", p.Digest, "active", active.Digest)
+	}
+}
+
+const staleFile = "this replica's policy file is not the active policy; bring the file up to date, or to publish it again change its version"
 
 func (t *txn) publish(p *policy.Policy) {
 	if active := t.policy(); active != nil && active.Digest == p.Digest {
@@ -65,7 +83,11 @@ func (t *txn) recount(p *policy.Policy) {
 
 // perKey returns a past call's key under a limit.
 func (t *txn) perKey(p *policy.Policy, limit *policy.Limit, d *store.Decision) (string, error) {
-	body := store.Body[record.RulingBody](t.Tx, d.GrantIndex)
+	r := t.Record(d.GrantIndex)
+	if r.Erased() {
+		return "", errors.New("the decision was erased")
+	}
+	body := record.As[record.RulingBody](r.Body)
 	if key, ok := body.Result.Keys[limit.PerID]; ok {
 		return key, nil
 	}
@@ -90,6 +112,9 @@ func (rt *Runtime) Policy(_ context.Context, who call.Caller) (view.Policy, erro
 	v := view.Policy{Version: s.Policy.Version, Digest: s.Policy.Digest, Since: s.Since, Warnings: []string{}}
 	for _, warning := range s.Policy.Warnings {
 		v.Warnings = append(v.Warnings, warning.String())
+	}
+	if rt.store.Shared() && *rt.replica.file.Load() != v.Digest {
+		v.Warnings = append(v.Warnings, staleFile)
 	}
 	if text := rt.policyError.Load(); text != nil {
 		v.Error = *text

@@ -57,6 +57,7 @@ type Runtime struct {
 	observer      Observer
 	room          Room
 	shares        shares
+	replica       replica
 	callers       callerCache
 	failedSignIns atomic.Int64
 	policyError   atomic.Pointer[string]
@@ -98,21 +99,36 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	}
 	rt.life, rt.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	rt.draining, rt.drain = context.WithCancel(rt.life)
-	rt.writer = o.Store.NewWriter(store.WriterOptions{Now: rt.now, Known: known, Rewound: rt.haltRewound, Committed: rt.committed})
+	rt.writer = o.Store.NewWriter(store.WriterOptions{Now: rt.now, Known: known, Rewound: rt.rewound, Committed: rt.heard, Missed: rt.watchers.wakeAll})
 	if err := rt.recover(ctx, o); err != nil {
 		rt.abandon()
 		rt.writer.Close()
 		return nil, fmt.Errorf("starting the ledger: %w", err)
 	}
+	rt.join()
 	return rt, nil
 }
 
 func (rt *Runtime) recover(ctx context.Context, o Options) error {
-	err := rt.system(ctx, func(t *txn) error {
+	var deserted map[string]bool
+	err := rt.store.View(ctx, rt.now(), func(tx *store.Tx) (err error) {
+		deserted, err = rt.deserted(tx.Snapshot())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = rt.system(ctx, func(t *txn) error {
+		// Another replica, with keys of its own, may have founded the ledger just now.
+		if err := checkKeys(t.Tx, o.Keys); err != nil {
+			return err
+		}
 		t.found()
-		t.publish(o.Policy)
-		t.withdrawTools(func(tool *store.Tool) bool { return o.Upstreams[tool.Upstream] == nil })
-		t.orphanExecutions()
+		rt.publishFirst(t, o.Policy)
+		t.withdrawTools(func(tool *store.Tool) bool { return deserted[tool.Upstream] })
+		if !rt.store.Shared() {
+			t.orphanExecutions()
+		}
 		return nil
 	})
 	if err != nil {
@@ -128,7 +144,10 @@ func (rt *Runtime) recover(ctx context.Context, o Options) error {
 }
 
 // Start begins the work that needs no caller: timers, checkpoints and tidying.
-func (rt *Runtime) Start() { rt.keeper.Go(rt.keepHouse) }
+func (rt *Runtime) Start() {
+	rt.keeper.Go(rt.keepHouse)
+	rt.keeper.Go(func() { rt.Lead(rt.draining, "tidying", rt.tidy) })
+}
 
 // Drain ends every wait for a vote, now and from now on.
 func (rt *Runtime) Drain() { rt.drain() }
@@ -143,6 +162,7 @@ func (rt *Runtime) Close(ctx context.Context) (err error) {
 		rt.sends.close()
 		stop()
 		rt.abandon()
+		rt.replica.working.Wait()
 		ctx = context.WithoutCancel(ctx)
 		err = errors.Join(rt.recordSignIns(ctx), rt.saveCheckpoint(ctx))
 		rt.writer.Close()

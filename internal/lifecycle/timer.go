@@ -20,27 +20,47 @@ const (
 	sweepBatch = 128
 )
 
-// keepHouse does the work that no caller asks for, until the Runtime drains.
+// chore is work that no caller asks for.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(context.Context) error
+}
+
+// keepHouse does the chores of every replica, until the Runtime drains.
 func (rt *Runtime) keepHouse() {
-	var tidier store.Tidier
-	chores := []struct {
-		name  string
-		every time.Duration
-		do    func(context.Context) error
-	}{
+	var saved ledger.Hash
+	rt.repeat(rt.draining, []chore{
 		{"firing timers", sweepEvery, rt.Sweep},
-		{"saving the checkpoint", time.Second, rt.saveCheckpoint},
-		{"tidying the store", 5 * time.Second, func(ctx context.Context) error {
-			return rt.system(ctx, func(t *txn) error { tidier.Tidy(t.Tx); return nil })
+		{"saving the checkpoint", time.Second, func(ctx context.Context) (err error) {
+			// An idle replica leaves the ledger's lock alone.
+			if root := rt.writer.Known().Root; root != saved || !rt.store.Shared() {
+				if err = rt.saveCheckpoint(ctx); err == nil {
+					saved = root
+				}
+			}
+			return err
 		}},
+		{"retiring tools", retireEvery, rt.retireTools},
 		{"recording failed sign-ins", time.Minute, rt.recordSignIns},
-	}
+	})
+}
+
+// tidy deletes expired rows until ctx ends. One replica is enough.
+func (rt *Runtime) tidy(ctx context.Context) {
+	var tidier store.Tidier
+	rt.repeat(ctx, []chore{{"tidying the store", 5 * time.Second, func(ctx context.Context) error {
+		return rt.system(ctx, func(t *txn) error { tidier.Tidy(t.Tx); return nil })
+	}}})
+}
+
+func (rt *Runtime) repeat(ctx context.Context, chores []chore) {
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()
 	failing := map[string]bool{}
 	for tick := 1; ; tick++ {
 		select {
-		case <-rt.draining.Done():
+		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
@@ -48,8 +68,8 @@ func (rt *Runtime) keepHouse() {
 			if tick%int(chore.every/sweepEvery) != 0 {
 				continue
 			}
-			err := chore.do(rt.draining)
-			if err != nil && !failing[chore.name] && rt.draining.Err() == nil {
+			err := chore.do(ctx)
+			if err != nil && !failing[chore.name] && ctx.Err() == nil {
 				rt.log.Error(chore.name+" failed; it will be tried again", "error", err)
 			}
 			failing[chore.name] = err != nil
@@ -59,6 +79,13 @@ func (rt *Runtime) keepHouse() {
 
 // Sweep fires the timers that are due. They live in the store, so they survive a restart.
 func (rt *Runtime) Sweep(ctx context.Context) error {
+	if rt.store.Shared() {
+		due := false
+		err := rt.store.View(ctx, rt.now(), func(tx *store.Tx) error { due = len(tx.Due(tx.Now(), 1)) > 0; return nil })
+		if err != nil || !due {
+			return err
+		}
+	}
 	for more := true; more; {
 		err := rt.system(ctx, func(t *txn) error {
 			due := t.Due(t.Now(), sweepBatch)
@@ -112,7 +139,8 @@ func (t *txn) timeOut(f *trace.File) {
 }
 
 // orphanExecutions marks as unknown what an earlier process was sending. The store's
-// lock shows that it is gone, so there is no need to wait for the deadline.
+// lock shows that it is gone, so there is no need to wait for the deadline. A shared
+// store has no such lock: there the owner may be alive, and only the deadline tells.
 func (t *txn) orphanExecutions() {
 	for _, id := range t.Running() {
 		t.loseExecutions(t.Decision(id), "The Runtime stopped before it had the upstream's answer.", func(e store.Execution) bool { return e.Owner != "" })

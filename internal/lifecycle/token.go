@@ -138,25 +138,36 @@ func (rt *Runtime) RevokeToken(ctx context.Context, who call.Caller, id string) 
 
 // ensureAdmin makes the admin's secret work: the one given, or else the one in the
 // keys folder. That is saved before it is recorded, so a crash between loses nothing.
-func (rt *Runtime) ensureAdmin(ctx context.Context, secret string) (err error) {
-	if secret == "" {
-		if secret, err = rt.keys.AdminToken(); err != nil {
-			return err
+// Replicas take turns under the ledger's lock, and none undoes what another did.
+func (rt *Runtime) ensureAdmin(ctx context.Context, given string) error {
+	return rt.system(ctx, func(t *txn) (err error) {
+		secret, last := given, t.OwnToken()
+		if secret == "" {
+			if secret, err = rt.keys.AdminToken(); err != nil {
+				return err
+			}
 		}
-	}
-	if secret == "" {
-		secret = rt.secrets(ctx)("admin")
-		if err := rt.keys.SaveAdminToken(secret); err != nil {
-			return err
+		if secret == "" && rt.store.Shared() && last != nil && !last.Revoked {
+			rt.log.Info("this replica has no admin token, and the one in force stays; to replace that, set RUNTIMEOS_ADMIN_TOKEN and restart")
+			return nil
 		}
-	}
-	return rt.system(ctx, func(t *txn) error {
-		last := t.OwnToken()
-		switch {
-		case last != nil && last.Hash == tokenHash(t.keys, secret):
+		if secret == "" {
+			if t.Err() != nil {
+				return t.Err() // There may be a token after all.
+			}
+			secret = rt.secrets(ctx)("admin")
+			if err := rt.keys.SaveAdminToken(secret); err != nil {
+				return err
+			}
+		}
+		switch hash := tokenHash(t.keys, secret); {
+		case last != nil && last.Hash == hash:
 			if last.Revoked {
 				rt.log.Warn("the admin token was revoked; to get a new one, delete admin.token or change RUNTIMEOS_ADMIN_TOKEN, and restart")
 			}
+			return nil
+		case rt.store.Shared() && t.TokenByHash(hash) != nil:
+			rt.log.Warn("this replica's admin token has been replaced, and does not work; give every replica the same one")
 			return nil
 		case last != nil && !last.Revoked:
 			t.end(last.ID)

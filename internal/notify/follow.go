@@ -47,6 +47,9 @@ func (n *Notifier) begin(ctx context.Context) error {
 	if n.saved = n.next; err != nil || known == present {
 		return err
 	}
+	if present == "" && n.Store.Shared() {
+		return nil // The outbox may be another replica's.
+	}
 	// With no channel left the cursor is forgotten, so that the next one starts afresh.
 	if change.Reset = present == ""; !change.Reset {
 		change.Marks = append(change.Marks, cursorAt(n.next), store.Mark{Key: channelsMark, Value: present})

@@ -91,10 +91,15 @@ func (n *Notifier) view(ctx context.Context, fn func(*store.Tx)) error {
 func (n *Notifier) channelIDs() []string { return slices.Sorted(maps.Keys(n.channels)) }
 
 // Run delivers notices until ctx ends. What is then unsent waits in the outbox.
+// Of several replicas, one delivers at a time.
 func (n *Notifier) Run(ctx context.Context) {
-	if len(n.channels) == 0 {
-		return
+	if len(n.channels) > 0 {
+		n.Runtime.Lead(ctx, "notices", n.lead)
 	}
+}
+
+func (n *Notifier) lead(ctx context.Context) {
+	clear(n.receivers)
 	defer n.working.Wait()
 	trouble := complaint{log: n.Log}
 	for resumed := false; ctx.Err() == nil; {
@@ -123,6 +128,11 @@ func (n *Notifier) Run(ctx context.Context) {
 
 // resume wakes the receivers whose notices were left by an earlier process.
 func (n *Notifier) resume(ctx context.Context) error {
+	if n.Store.Shared() { // Another replica may have moved the cursor since New.
+		if err := n.begin(ctx); err != nil {
+			return err
+		}
+	}
 	var waiting []string
 	err := n.view(ctx, func(tx *store.Tx) { waiting = tx.Receivers() })
 	for _, id := range waiting {

@@ -26,8 +26,8 @@ func inSlack(t *testing.T) (*world, *workspace) {
 func TestTwoPeopleApproveInSlack(t *testing.T) {
 	s := newWorkspace(t)
 	rt := runtimetest.Start(t, deskOptions)
-	section := fmt.Sprintf(`{"notify": {"slack": {"token": %q, "signing_secret": %q, "channel": "#approvals", "url": "%s/api"}},`, botToken, signingSecret, s.url)
-	rt.WriteFile("runtimeos.yaml", strings.Replace(string(must(os.ReadFile(rt.Config))), "{", section, 1))
+	section := fmt.Sprintf(`notify: {"slack": {"token": %q, "signing_secret": %q, "channel": "#approvals", "url": "%s/api"}}`, botToken, signingSecret, s.url)
+	rt.WriteFile("runtimeos.yaml", string(must(os.ReadFile(rt.Config)))+section)
 	rt.Restart()
 	s.handler = httputil.NewSingleHostReverseProxy(must(url.Parse(rt.URL)))
 

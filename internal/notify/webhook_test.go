@@ -257,8 +257,8 @@ func TestAFloodWaitsForItsWindowAndLosesNothing(t *testing.T) {
 func TestANoticeSurvivesACrashAndAReceiverThatIsDown(t *testing.T) {
 	e := newEndpoint(t, http.StatusServiceUnavailable)
 	p := runtimetest.Serve(t, deskOptions)
-	section := fmt.Sprintf(`{"notify": {"webhooks": [{"url": %q, "secret": %q}]},`, e.url, hookSecret)
-	p.WriteFile("runtimeos.yaml", strings.Replace(string(must(os.ReadFile(p.Config))), "{", section, 1))
+	section := fmt.Sprintf(`notify: {"webhooks": [{"url": %q, "secret": %q}]}`, e.url, hookSecret)
+	p.WriteFile("runtimeos.yaml", string(must(os.ReadFile(p.Config)))+section)
 	p.Restart()
 
 	agent := p.Agent("support")

@@ -76,7 +76,7 @@ func newWorld(t *testing.T, replace ...string) *world {
 	o.Now = time.Date(2030, 1, 7, 9, 0, 0, 0, time.UTC)
 	w := &world{Runtime: runtimetest.Start(t, o), t: t}
 	w.agent = w.Agent("support")
-	w.store = must(store.ReadSQLite(t.Context(), filepath.Join(w.Dir, "data")))
+	w.store = must(store.Read(t.Context(), w.Store))
 	t.Cleanup(func() { _ = w.store.Close() })
 	return w
 }

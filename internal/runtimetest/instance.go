@@ -2,11 +2,15 @@ package runtimetest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +22,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
 	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -27,9 +32,11 @@ type Instance struct {
 	URL    string  // the base URL, which a restart keeps
 	Dir    string  // holds runtimeos.yaml, policy.yaml, keys and data
 	Config string  // the path of runtimeos.yaml
+	Store  string  // the store's folder or URL
 	Admin  *Client // has the first admin token
 
 	t    testing.TB
+	more string // Options.Config
 	http *http.Client
 	log  logBuffer
 }
@@ -42,11 +49,31 @@ func newInstance(t testing.TB, o Options) *Instance {
 		http: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 256}},
 	}
 	in.Config = filepath.Join(in.Dir, "runtimeos.yaml")
+	in.Store, in.more = o.Store, o.Config
+	if first := o.ReplicaOf; first != nil {
+		in.Store = cmp.Or(o.Store, first.Store)
+		in.copyKeys(first)
+	} else if in.Store == "" {
+		in.Store = pgtest.Or(t, filepath.Join(in.Dir, "data"))
+	}
 	in.WriteFile("policy.yaml", o.Policy)
 	for name, text := range o.Files {
 		in.WriteFile(name, text)
 	}
 	return in
+}
+
+func (in *Instance) copyKeys(from *Instance) {
+	in.t.Helper()
+	in.must(os.Mkdir(filepath.Join(in.Dir, "keys"), 0o700))
+	files, err := os.ReadDir(filepath.Join(from.Dir, "keys"))
+	in.must(err)
+	for _, file := range files {
+		// A checkpoint that is being saved comes and goes.
+		if text, err := os.ReadFile(filepath.Join(from.Dir, "keys", file.Name())); err == nil {
+			in.WriteFile("keys/"+file.Name(), string(text))
+		}
+	}
 }
 
 // RefundDesk returns the policy of examples/refund-desk.
@@ -66,10 +93,13 @@ func (in *Instance) must(err error) {
 	}
 }
 
-// writeConfig writes JSON, which is also YAML.
+// writeConfig writes each key on a line of its own, with JSON as its value.
 func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []config.Upstream) {
 	in.t.Helper()
 	file := map[string]any{"listen": listen, "store": "data", "keys": "keys", "policy": "policy.yaml"}
+	if config.IsPostgres(in.Store) {
+		file["store"] = in.Store
+	}
 	if hold != 0 {
 		file["hold"] = max(hold, 0).String()
 	}
@@ -90,9 +120,15 @@ func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []c
 		named[u.Name] = entry
 		file["upstreams"] = named
 	}
-	text, err := json.MarshalIndent(file, "", "  ")
-	in.must(err)
-	in.WriteFile("runtimeos.yaml", string(text))
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(file)) {
+		if !strings.Contains("\n"+in.more, "\n"+key+":") {
+			value, err := json.Marshal(file[key])
+			in.must(err)
+			fmt.Fprintf(&text, "%s: %s\n", key, value)
+		}
+	}
+	in.WriteFile("runtimeos.yaml", text.String()+in.more)
 }
 
 func (in *Instance) started(url string) {
@@ -129,7 +165,7 @@ func (in *Instance) Export() []byte {
 	ctx := context.Background()
 	k, err := keys.Open(filepath.Join(in.Dir, "keys"))
 	in.must(err)
-	st, err := store.ReadSQLite(ctx, filepath.Join(in.Dir, "data"))
+	st, err := store.Read(ctx, in.Store)
 	in.must(err)
 	defer func() { _ = st.Close() }()
 	var out bytes.Buffer

@@ -32,6 +32,10 @@ type Options struct {
 	Hold      time.Duration // zero is the config's default; negative is no hold
 	Now       time.Time     // where Start's clock begins; zero is the present
 	OIDC      *config.OIDC  // Start runs a local provider, and fills in the rest; roles are in "groups"
+	Store     string        // a postgres:// URL, as from pgtest; empty is SQLite in the folder data
+	Config    string        // more YAML for runtimeos.yaml; its keys replace those that the options yield
+	// ReplicaOf is a started Runtime on PostgreSQL, whose store this one shares and whose keys it copies.
+	ReplicaOf *Instance
 }
 
 // Runtime is a Runtime that is served in this process.

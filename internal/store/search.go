@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -71,8 +72,12 @@ func (f Filter) conditions() (where string, args []any) {
 }
 
 // Due returns the ids of up to limit decisions with a timer that fires by a time.
+// A negative limit is none.
 func (tx *Tx) Due(by time.Time, limit int) []string {
-	return tx.decisionIDs("SELECT key FROM decisions WHERE due IS NOT NULL AND due <= $1 ORDER BY due LIMIT $2", by.UnixMicro(), limit)
+	if limit < 0 {
+		limit = math.MaxInt
+	}
+	return tx.decisionIDs("SELECT key FROM decisions WHERE due IS NOT NULL AND due <= $1 ORDER BY due, key LIMIT $2", by.UnixMicro(), limit)
 }
 
 // Unfinished returns the ids of the decisions that are pending, permitted or running.
@@ -97,7 +102,7 @@ func (tx *Tx) grantedSince(since time.Time) iter.Seq[*Decision] {
 	floor := record.DecisionID.Floor(since)
 	return func(yield func(*Decision) bool) {
 		// An Ask from before that time may have been approved after it.
-		asked := decisions.query(tx, "SELECT key, state FROM decisions INDEXED BY decisions_approved WHERE approved IS NOT NULL AND approved >= $1 AND key < $2",
+		asked := decisions.query(tx, "SELECT key, state FROM decisions INDEXED BY decisions_approved WHERE approved IS NOT NULL AND approved >= $1 AND key < $2 ORDER BY approved, key",
 			since.UnixMicro(), floor)
 		for _, r := range asked {
 			if !yield(r.value) {

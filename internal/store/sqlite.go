@@ -1,31 +1,23 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // The driver.
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 const (
 	databaseFile = "runtimeos.db"
 	lockFile     = "runtimeos.lock"
-	readers      = 8
-	// schemaVersion is the number of the last migration.
-	schemaVersion = 3
 )
 
 // ErrInUse means that another process serves the store.
@@ -37,6 +29,9 @@ func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the store: %w", err)
 	}
+	if _, err := os.Stat(filepath.Join(dir, movedFile)); err == nil {
+		return nil, fmt.Errorf("the store in %s was moved to PostgreSQL; set store in the config to that URL, or to undo the move delete the file %s there", dir, movedFile)
+	}
 	lock := flock.New(filepath.Join(dir, lockFile))
 	switch locked, err := lock.TryLock(); {
 	case err != nil:
@@ -45,7 +40,8 @@ func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
 		return nil, fmt.Errorf("%s: %w; stop it, or give this one its own store", dir, ErrInUse)
 	}
 	// FULL syncs the log at every commit, and fullfsync makes that true on macOS.
-	s, err := open(ctx, address(dir, "rwc", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "journal_size_limit(67108864)"), true, readers)
+	// secure_delete overwrites what is erased.
+	s, err := open(ctx, address(dir, "rwc", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)", "journal_size_limit(67108864)"), true, readers)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), lock.Unlock())
 	}
@@ -86,36 +82,110 @@ func open(ctx context.Context, dsn string, writable bool, readers int) (*Store, 
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(readers + 1)
-	if err := migrate(ctx, db, writable); err != nil {
+	db.SetMaxOpenConns(readers + 2) // One is spare, for maintenance.
+	if err := migrateSQLite(ctx, db, writable); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return newStore(ctx, db, writable, readers)
+	s, err := newStore(writable, readers, func(bool) (session, error) {
+		c, err := db.Conn(ctx)
+		return &sqliteSession{Conn: c, prepared: map[string]*sql.Stmt{}}, err
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s.db = db
+	return s, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB, writable bool) error {
-	if writable {
-		files, err := fs.Sub(migrations, "migrations")
-		if err != nil {
-			return err
-		}
-		provider, err := goose.NewProvider(goose.DialectSQLite3, db, files, goose.WithTableName("migrations"), goose.WithDisableGlobalRegistry(true))
-		if err != nil {
-			return err
-		}
-		if _, err := provider.Up(ctx); err != nil {
-			return fmt.Errorf("migrating: %w", err)
-		}
+func migrateSQLite(ctx context.Context, db *sql.DB, writable bool) error {
+	var format int64
+	err := db.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema WHERE name = 'head'").Scan(&format)
+	if err == nil && format > 0 {
+		err = db.QueryRowContext(ctx, "SELECT format FROM head").Scan(&format)
 	}
-	var version int64
-	if err := db.QueryRowContext(ctx, "SELECT max(version_id) FROM migrations").Scan(&version); err != nil {
+	if err != nil {
 		return fmt.Errorf("reading its format: %w", err)
 	}
-	switch {
-	case version > schemaVersion:
-		return fmt.Errorf("it has format %d, and this build reads up to %d; upgrade runtimeos", version, schemaVersion)
-	case version < schemaVersion:
-		return fmt.Errorf("it has the older format %d; runtimeos serve migrates it", version)
+	if !writable {
+		return checkFormat(format)
+	}
+	script, err := migration(format)
+	if script == "" {
+		return err
+	}
+	if _, err := db.ExecContext(ctx, "BEGIN IMMEDIATE;\n"+script+"COMMIT"); err != nil {
+		return fmt.Errorf("migrating: %w", err)
 	}
 	return nil
+}
+
+// sqliteSession is one connection with its prepared statements.
+type sqliteSession struct {
+	*sql.Conn
+	prepared map[string]*sql.Stmt
+}
+
+func (c *sqliteSession) begin(write bool, h *headRow) error {
+	statement := "BEGIN"
+	if write {
+		statement = "BEGIN IMMEDIATE"
+	}
+	if err := c.exec(statement, nil); err != nil {
+		return err
+	}
+	return c.each("SELECT "+headColumns+" FROM head", nil, h.fields(), func() bool { return true })
+}
+
+func (c *sqliteSession) statement(query string) (*sql.Stmt, error) {
+	if stmt, ok := c.prepared[query]; ok {
+		return stmt, nil
+	}
+	stmt, err := c.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, fmt.Errorf("preparing %q: %w", query, err)
+	}
+	c.prepared[query] = stmt
+	return stmt, nil
+}
+
+func (c *sqliteSession) exec(query string, args []any) error {
+	stmt, err := c.statement(query)
+	if err == nil {
+		_, err = stmt.ExecContext(context.Background(), args...)
+	}
+	return err
+}
+
+func (c *sqliteSession) each(query string, args, dest []any, visit func() bool) (err error) {
+	stmt, err := c.statement(query)
+	if err != nil {
+		return err
+	}
+	rows, err := stmt.QueryContext(context.Background(), args...)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, rows.Close()) }()
+	for rows.Next() {
+		if err := rows.Scan(dest...); err != nil || !visit() {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (c *sqliteSession) commit() error { return c.exec("COMMIT", nil) }
+
+// rollback fails only where the database has already rolled back.
+func (c *sqliteSession) rollback() { _ = c.exec("ROLLBACK", nil) }
+
+// confirm has nothing to wait for: SQLite shows a commit only once it is synced.
+func (*sqliteSession) confirm() error { return nil }
+
+func (c *sqliteSession) close() error {
+	var err error
+	for _, stmt := range c.prepared {
+		err = errors.Join(err, stmt.Close())
+	}
+	return errors.Join(err, c.Close())
 }

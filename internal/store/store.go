@@ -6,22 +6,30 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/ledger"
 )
+
+// readers is the most Views that a served store runs at once.
+const readers = 8
 
 // ErrClosed is returned by a store that has been closed.
 var ErrClosed = errors.New("the store is closed")
 
 // Store is a ledger and its state.
 type Store struct {
-	db       *sql.DB
+	db       *sql.DB   // nil on PostgreSQL
+	postgres *postgres // nil on SQLite
 	conns    []*conn
 	writing  chan *conn // holds the one connection that writes, while it is free
 	reading  chan *conn
 	unlock   func() error
+	// durable is the root of the last head that a synchronous standby is known to have.
+	durable  atomic.Pointer[ledger.Hash]
 	snapshot atomic.Pointer[Snapshot]
 	policies sync.Map // past policies, compiled, by digest
 	compiled atomic.Int64
@@ -30,12 +38,55 @@ type Store struct {
 	closeOnce sync.Once
 }
 
-func newStore(ctx context.Context, db *sql.DB, writable bool, readers int) (*Store, error) {
-	s := &Store{db: db, writing: make(chan *conn, 1), reading: make(chan *conn, readers), closed: make(chan struct{})}
+// session is one connection to either engine. Statements run without the caller's
+// context: they are short, and an interrupted one would fail a whole batch.
+type session interface {
+	// begin starts a transaction and reads the head, which a writer also locks.
+	begin(write bool, h *headRow) error
+	// exec may hold a statement back until the next each or commit, which then reports its error.
+	exec(query string, args []any) error
+	// each scans every row into dest, for as long as visit returns true.
+	each(query string, args, dest []any, visit func() bool) error
+	// commit returns nil only once the transaction and all before it are durable.
+	commit() error
+	rollback()
+	// confirm returns nil once all that the last transaction could see is durable.
+	confirm() error
+	close() error
+}
+
+// conn is a session and the pool that it goes back to.
+type conn struct {
+	session
+	pool chan *conn
+}
+
+func isPostgres(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
+// Open opens the store in a folder or at a postgres:// URL for writing, and creates or migrates it.
+func Open(ctx context.Context, location string) (*Store, error) {
+	if isPostgres(location) {
+		return openPostgres(ctx, location, true)
+	}
+	return OpenSQLite(ctx, location)
+}
+
+// Read opens the store in a folder or at a postgres:// URL for reading, whether or not it is being served.
+func Read(ctx context.Context, location string) (*Store, error) {
+	if isPostgres(location) {
+		return openPostgres(ctx, location, false)
+	}
+	return ReadSQLite(ctx, location)
+}
+
+func newStore(writable bool, readers int, connect func(write bool) (session, error)) (*Store, error) {
+	s := &Store{writing: make(chan *conn, 1), reading: make(chan *conn, readers), closed: make(chan struct{})}
 	add := func(pool chan *conn) error {
-		c, err := db.Conn(ctx)
+		c, err := connect(pool == s.writing)
 		if err == nil {
-			s.conns = append(s.conns, &conn{Conn: c, prepared: map[string]*sql.Stmt{}, pool: pool})
+			s.conns = append(s.conns, &conn{session: c, pool: pool})
 			pool <- s.conns[len(s.conns)-1]
 		}
 		return err
@@ -56,38 +107,63 @@ func newStore(ctx context.Context, db *sql.DB, writable bool, readers int) (*Sto
 	return s, nil
 }
 
-// View runs fn on one consistent state, as of now, and commits nothing. If the
-// storage failed under fn, that error is returned in place of fn's own.
+// Shared reports whether other processes may write the store.
+func (s *Store) Shared() bool { return s.postgres != nil }
+
+// View runs fn on one consistent state, as of now, and commits nothing. If the storage
+// failed under fn, or that state may not be durable, the error says so in place of fn's own.
 func (s *Store) View(ctx context.Context, now time.Time, fn func(*Tx) error) error {
-	tx, err := s.begin(ctx, s.reading, "BEGIN", now)
+	tx, err := s.begin(ctx, false, now)
 	if err != nil {
 		return err
 	}
 	defer tx.rollback()
-	return tx.run(fn)
+	err = tx.run(fn)
+	if tx.end(); tx.err != nil {
+		return tx.err
+	}
+	return err
 }
 
 // Snapshot returns the policy, halts and tools as of the last commit that this
 // process saw. A transaction's own Snapshot is the one that binds.
 func (s *Store) Snapshot() *Snapshot { return s.snapshot.Load() }
 
-func (s *Store) begin(ctx context.Context, pool chan *conn, statement string, now time.Time) (*Tx, error) {
-	var c *conn
+func (s *Store) take(ctx context.Context, pool chan *conn) (*conn, error) {
 	select {
-	case c = <-pool:
+	case c := <-pool:
+		return c, nil
 	case <-s.closed:
 		return nil, ErrClosed
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+func (s *Store) begin(ctx context.Context, write bool, now time.Time) (*Tx, error) {
+	pool := s.reading
+	if write {
+		pool = s.writing
+	}
+	c, err := s.take(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
 	tx := &Tx{store: s, conn: c}
-	tx.exec(statement)
-	tx.readHead(now)
-	if tx.err != nil {
+	if tx.readHead(write, now); tx.err != nil {
 		tx.rollback()
 		return nil, tx.err
 	}
 	return tx, nil
+}
+
+// maintain runs a statement that no transaction may hold, for as long as ctx allows.
+func (s *Store) maintain(ctx context.Context, statement string, args ...any) error {
+	if s.Shared() {
+		return s.postgres.maintain(ctx, statement, args...)
+	}
+	_, err := s.db.ExecContext(ctx, statement, args...)
+	return err
 }
 
 // Close waits for transactions under way, and closes the store.
@@ -98,38 +174,12 @@ func (s *Store) Close() error {
 		for _, c := range s.conns {
 			err = errors.Join(err, (<-c.pool).close())
 		}
-		err = errors.Join(err, s.db.Close())
+		if s.db != nil {
+			err = errors.Join(err, s.db.Close())
+		}
 		if s.unlock != nil {
 			err = errors.Join(err, s.unlock())
 		}
 	})
 	return err
-}
-
-// conn is one connection with its prepared statements. Statements run without the
-// caller's context: they are short, and an interrupted one would fail a whole batch.
-type conn struct {
-	*sql.Conn
-	prepared map[string]*sql.Stmt
-	pool     chan *conn
-}
-
-func (c *conn) statement(query string) (*sql.Stmt, error) {
-	if stmt, ok := c.prepared[query]; ok {
-		return stmt, nil
-	}
-	stmt, err := c.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, fmt.Errorf("preparing %q: %w", query, err)
-	}
-	c.prepared[query] = stmt
-	return stmt, nil
-}
-
-func (c *conn) close() error {
-	var err error
-	for _, stmt := range c.prepared {
-		err = errors.Join(err, stmt.Close())
-	}
-	return errors.Join(err, c.Close())
 }

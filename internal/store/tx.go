@@ -1,8 +1,7 @@
 package store
 
 import (
-	"context"
-	"database/sql"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -24,6 +23,8 @@ type Tx struct {
 	policy   int64 // the index of the active policy's record
 	epoch    int64 // counts the records that change the Snapshot
 	snapshot *Snapshot
+	// unproven is the root at the start, if a standby may yet lack it.
+	unproven *ledger.Hash
 
 	caches  [tableCount]flusher
 	written int      // bytes of records
@@ -81,17 +82,33 @@ func (tx *Tx) Advance(to time.Time) {
 	tx.trim()
 }
 
-func (tx *Tx) readHead(now time.Time) {
-	var tree []byte
-	var at int64
-	if !tx.get("SELECT tree, at, policy, epoch FROM head", nil, &tree, &at, &tx.policy, &tx.epoch) {
-		tx.fail(sql.ErrNoRows)
+const headColumns = "format, tree, at, policy, epoch"
+
+// headRow is the one row of head.
+type headRow struct {
+	format, at, policy, epoch int64
+	tree                      []byte
+	// replicated says that a commit can be seen before it is durable on a standby.
+	replicated bool
+}
+
+func (h *headRow) fields() []any { return []any{&h.format, &h.tree, &h.at, &h.policy, &h.epoch} }
+
+func (tx *Tx) readHead(write bool, now time.Time) {
+	var h headRow
+	durable := tx.store.durable.Load()
+	if tx.fail(tx.conn.begin(write, &h)); h.format == 0 {
+		tx.fail(errors.New("the table head has lost its row"))
 	}
-	if len(tree) > 0 {
-		tx.fail(tx.tree.UnmarshalBinary(tree))
+	// Every transaction looks, since another replica may have migrated the store.
+	if tx.fail(checkFormat(h.format)); len(h.tree) > 0 {
+		tx.fail(tx.tree.UnmarshalBinary(h.tree))
 	}
-	tx.began = tx.tree.Size()
-	tx.now = time.UnixMicro(max(at, now.UnixMicro())).UTC()
+	tx.began, tx.policy, tx.epoch = tx.tree.Size(), h.policy, h.epoch
+	tx.now = time.UnixMicro(max(h.at, now.UnixMicro())).UTC()
+	if h.replicated && (durable == nil || *durable != tx.Root()) {
+		tx.unproven = new(tx.Root())
+	}
 }
 
 func (tx *Tx) flush() {
@@ -115,12 +132,22 @@ func (tx *Tx) prepare() {
 // rollback ends the transaction, if it has not ended, and frees its connection.
 func (tx *Tx) rollback() {
 	if tx.conn != nil {
-		// This fails only where the database has already rolled back.
-		if stmt, err := tx.conn.statement("ROLLBACK"); err == nil {
-			_, _ = stmt.ExecContext(context.Background())
-		}
+		tx.conn.rollback()
 		tx.release()
 	}
+}
+
+// end is rollback for a transaction whose reads are to be used. It fails the
+// transaction unless they are durable: PostgreSQL shows a commit that its standby
+// lacks once the wait for it is cancelled, and a failover would then undo it.
+func (tx *Tx) end() {
+	tx.conn.rollback()
+	if durable := tx.store.durable.Load(); tx.err == nil && tx.unproven != nil && (durable == nil || *durable != *tx.unproven) {
+		if tx.fail(tx.conn.confirm()); tx.err == nil {
+			tx.store.durable.CompareAndSwap(durable, tx.unproven)
+		}
+	}
+	tx.release()
 }
 
 func (tx *Tx) release() {
@@ -128,15 +155,11 @@ func (tx *Tx) release() {
 	tx.conn = nil
 }
 
+// exec runs a statement. Its error may show only at the next read, or at the commit.
 func (tx *Tx) exec(query string, args ...any) {
-	if tx.err != nil {
-		return
+	if tx.err == nil {
+		tx.fail(tx.conn.exec(query, args))
 	}
-	stmt, err := tx.conn.statement(query)
-	if err == nil {
-		_, err = stmt.ExecContext(context.Background(), args...)
-	}
-	tx.fail(err)
 }
 
 // get scans a query's first row into dest, and reports whether there was one.
@@ -148,24 +171,10 @@ func (tx *Tx) get(query string, args []any, dest ...any) bool {
 
 // each scans every row into dest and then calls visit, which must not use tx.
 func (tx *Tx) each(query string, args, dest []any, visit func()) {
-	if tx.err != nil {
-		return
-	}
-	stmt, err := tx.conn.statement(query)
-	if err != nil {
-		tx.fail(err)
-		return
-	}
-	rows, err := stmt.QueryContext(context.Background(), args...)
-	if err != nil {
-		tx.fail(err)
-		return
-	}
-	defer func() { tx.fail(rows.Close()) }()
-	for tx.err == nil && rows.Next() {
-		if tx.fail(rows.Scan(dest...)); tx.err == nil {
+	if tx.err == nil {
+		tx.fail(tx.conn.each(query, args, dest, func() bool {
 			visit()
-		}
+			return tx.err == nil
+		}))
 	}
-	tx.fail(rows.Err())
 }

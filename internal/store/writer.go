@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/ledger"
@@ -15,6 +17,9 @@ const (
 	maxBatchBytes = 16 << 20
 )
 
+// resolveEvery is the pause between attempts to learn a commit's fate on a shared store.
+const resolveEvery = 100 * time.Millisecond
+
 // WriterOptions say what a Writer needs from its owner.
 type WriterOptions struct {
 	Now func() time.Time
@@ -22,8 +27,11 @@ type WriterOptions struct {
 	Known *ledger.Checkpoint
 	// Rewound runs first in a batch whose head does not extend the last one known.
 	Rewound func(tx *Tx, lost ledger.Checkpoint)
-	// Committed runs after each commit, with the decisions that it changed.
+	// Committed runs after each commit, with the decisions that it changed. On a shared
+	// store it also runs, from any goroutine, for the commits of other replicas.
 	Committed func(decisions []string)
+	// Missed runs before Committed when other replicas have changed too much to list.
+	Missed func()
 }
 
 // Writer commits what is waiting as one transaction, so many callers share one
@@ -31,12 +39,15 @@ type WriterOptions struct {
 type Writer struct {
 	store   *Store
 	options WriterOptions
-	known   ledger.Checkpoint
 	queue   chan *entry
 	stop    chan struct{}
 	stopped chan struct{}
-	// commit is COMMIT. Tests replace it to lose a write, or its answer.
-	commit func(*Tx)
+
+	// known is the last durable head that was seen. It changes with the store's
+	// Snapshot, under advancing.
+	known     atomic.Pointer[head]
+	advancing sync.Mutex
+	following chan struct{} // held by the one Follow that runs
 }
 
 type entry struct {
@@ -51,11 +62,13 @@ func (s *Store) NewWriter(o WriterOptions) *Writer {
 	w := &Writer{
 		store: s, options: o,
 		queue: make(chan *entry, 4*maxBatch), stop: make(chan struct{}), stopped: make(chan struct{}),
-		commit: func(tx *Tx) { tx.exec("COMMIT") },
+		following: make(chan struct{}, 1),
 	}
+	known := &head{}
 	if o.Known != nil {
-		w.known = *o.Known
+		known.Checkpoint = *o.Known
 	}
+	w.known.Store(known)
 	go w.loop()
 	return w
 }
@@ -98,25 +111,46 @@ func (w *Writer) loop() {
 		case <-w.stop:
 			return
 		case first := <-w.queue:
-			batch, failed := w.attempt(first, w.queue)
-			for _, e := range batch {
-				if failed && len(batch) > 1 {
-					w.attempt(e, nil) // Alone, so that one entry's failure is its own.
-				}
-				close(e.done)
-			}
+			w.write(first)
 		}
 	}
 }
 
+// write answers first, and the entries that join its batch.
+func (w *Writer) write(first *entry) {
+	batch, err := w.attempt(first, w.queue)
+	apart := err != nil && len(batch) > 1 && !errors.Is(err, errFateUnknown)
+	for _, e := range batch {
+		if errors.As(err, new(outage)) {
+			e.err = err
+		} else if apart {
+			_, err = w.attempt(e, nil) // Alone, so that one entry's failure is its own.
+		}
+		close(e.done)
+	}
+	// Those who wait are told at once, or each would sit through its own timeout.
+	if errors.As(err, new(outage)) {
+		for range len(w.queue) {
+			e := <-w.queue
+			e.err = err
+			close(e.done)
+		}
+	}
+}
+
+// outage is a failure that no entry caused, and that the next would meet too.
+type outage struct{ error }
+
+func (o outage) Unwrap() error { return o.error }
+
 // attempt runs first, and what waits in more, as one transaction. It sets each
-// entry's error, and reports whether the batch failed and certainly wrote nothing.
-func (w *Writer) attempt(first *entry, more <-chan *entry) (batch []*entry, failed bool) {
+// entry's error, and returns the batch's own.
+func (w *Writer) attempt(first *entry, more <-chan *entry) (batch []*entry, err error) {
 	batch = []*entry{first}
-	tx, err := w.begin()
+	tx, since, err := w.begin()
 	if err != nil {
 		first.err = err
-		return batch, true
+		return batch, outage{err}
 	}
 	for e := first; e != nil; {
 		if e.err = e.ctx.Err(); e.err == nil {
@@ -131,74 +165,98 @@ func (w *Writer) attempt(first *entry, more <-chan *entry) (batch []*entry, fail
 			}
 		}
 	}
-	if err = w.finish(tx); err != nil {
+	if err = w.finish(tx, since); err != nil {
 		for _, e := range batch {
 			e.err = err
 		}
 	}
-	return batch, err != nil && !errors.Is(err, errFateUnknown)
+	return batch, err
 }
 
-func (w *Writer) begin() (*Tx, error) {
-	tx, err := w.store.begin(context.Background(), w.store.writing, "BEGIN IMMEDIATE", time.Time{})
-	if err != nil {
-		return nil, err
+func (w *Writer) begin() (tx *Tx, since news, err error) {
+	if tx, err = w.store.begin(context.Background(), true, time.Time{}); err != nil {
+		return nil, since, err
 	}
 	if now := w.options.Now().Truncate(time.Microsecond).UTC(); now.After(tx.now) {
 		tx.now = now
 	}
 	_ = tx.run(func(tx *Tx) error { // A failure sticks to tx.
-		if !tx.Extends(w.known.Size, w.known.Root) && tx.err == nil {
+		known := w.known.Load()
+		if since = tx.since(known); since.rewound && tx.err == nil {
 			tx.snapshot = tx.loadSnapshot(nil) // The same epoch may now stand for another state.
-			w.options.Rewound(tx, w.known)
+			w.options.Rewound(tx, known.Checkpoint)
+		} else if since.any() {
+			tx.Snapshot()
 		}
 		return nil
 	})
-	return tx, nil
+	return tx, since, nil
 }
 
 var errFateUnknown = errors.New("store: a commit failed, and whether it was saved is not known")
 
 // finish commits tx. A crash before COMMIT returns loses the whole batch or none
 // of it, and nobody has been answered either way.
-func (w *Writer) finish(tx *Tx) error {
+func (w *Writer) finish(tx *Tx, since news) error {
 	defer tx.rollback()
 	if tx.prepare(); tx.err != nil {
 		return tx.err
 	}
+	last := tx.head()
 	if tx.Size() == tx.began && !tx.tidied {
-		w.store.keep(tx.snapshot)
+		if tx.end(); tx.err != nil {
+			return outage{tx.err}
+		}
+		if w.advance(nil, last, tx.snapshot, since.rewound); since.any() {
+			w.announce(since, nil)
+		}
 		return nil
 	}
-	head := ledger.Checkpoint{Size: tx.Size(), Root: tx.Root()}
-	if w.commit(tx); tx.err == nil {
+	if tx.fail(tx.conn.commit()); tx.err == nil {
+		w.store.durable.Store(&last.Root)
 		tx.release()
 	} else {
 		tx.rollback()
-		if err := w.resolve(head, tx.err); err != nil {
+		if tx.Size() == tx.began {
+			// No record is there to look for. What no record yields may be written twice.
+			return fmt.Errorf("%w: %w", errFateUnknown, tx.err)
+		}
+		if err := w.resolve(last.Checkpoint, tx.err); err != nil {
 			return err
 		}
 	}
-	w.known = head
-	w.store.keep(tx.snapshot)
-	if w.options.Committed != nil {
-		w.options.Committed(tx.touched)
-	}
+	w.advance(nil, last, tx.snapshot, since.rewound)
+	w.announce(since, tx.touched)
 	return nil
 }
 
-// resolve learns, under the lock, whether a commit that reported failure was saved.
-func (w *Writer) resolve(head ledger.Checkpoint, failure error) error {
-	tx, err := w.store.begin(context.Background(), w.store.writing, "BEGIN IMMEDIATE", time.Time{})
+// resolve learns whether a commit that reported failure was saved. A shared store
+// is given time to come back, as it does after a failover.
+func (w *Writer) resolve(last ledger.Checkpoint, failure error) error {
+	for start := time.Now(); ; {
+		switch saved, err := w.saved(last); {
+		case err == nil && saved:
+			return nil
+		case err == nil:
+			return failure
+		case !w.store.Shared() || time.Since(start) > w.store.postgres.patience:
+			return outage{fmt.Errorf("%w: %w", errFateUnknown, failure)}
+		}
+		select {
+		case <-time.After(resolveEvery):
+		case <-w.stop:
+			return outage{fmt.Errorf("%w: %w", errFateUnknown, failure)}
+		}
+	}
+}
+
+// saved looks under the lock, which it gets only once the commit in doubt has ended.
+func (w *Writer) saved(last ledger.Checkpoint) (bool, error) {
+	tx, err := w.store.begin(context.Background(), true, time.Time{})
 	if err != nil {
-		return fmt.Errorf("%w: %w", errFateUnknown, failure)
+		return false, err
 	}
-	defer tx.rollback()
-	switch saved := tx.Extends(head.Size, head.Root); {
-	case tx.err != nil:
-		return fmt.Errorf("%w: %w", errFateUnknown, failure)
-	case !saved:
-		return failure
-	}
-	return nil
+	saved := tx.Extends(last.Size, last.Root)
+	tx.end()
+	return saved, tx.err
 }

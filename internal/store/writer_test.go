@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/record"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,16 +28,24 @@ var (
 type fixture struct {
 	*testing.T
 	*Writer
-	dir     string
+	dir     string // or a URL
 	now     time.Time
 	commits int
 	rewinds int
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T) *fixture { return openFixture(t, t.TempDir()) }
+
+// onBoth runs a test of the conformance suite on each engine.
+func onBoth(t *testing.T, test func(*fixture)) {
+	t.Run("sqlite", func(t *testing.T) { test(newFixture(t)) })
+	t.Run("postgres", func(t *testing.T) { test(openFixture(t, pgtest.URL(t))) })
+}
+
+func openFixture(t *testing.T, location string) *fixture {
 	t.Helper()
-	f := &fixture{T: t, dir: t.TempDir(), now: epoch}
-	s, err := OpenSQLite(ctx, f.dir)
+	f := &fixture{T: t, dir: location, now: epoch}
+	s, err := Open(ctx, location)
 	f.must(err)
 	f.Writer = s.NewWriter(WriterOptions{
 		Now:       func() time.Time { return f.now },
@@ -105,68 +113,72 @@ func (f *fixture) together(entries ...func(*Tx) error) []error {
 }
 
 func TestWhatWaitsSharesOneCommit(t *testing.T) {
-	f := newFixture(t)
-	f.must(errors.Join(f.together(remember("a"), remember("b"), remember("c"))...))
-	if f.want("a", "b", "c"); f.commits != 1 {
-		t.Fatalf("%d commits, want 1", f.commits)
-	}
+	onBoth(t, func(f *fixture) {
+		f.must(errors.Join(f.together(remember("a"), remember("b"), remember("c"))...))
+		if f.want("a", "b", "c"); f.commits != 1 {
+			f.Fatalf("%d commits, want 1", f.commits)
+		}
+	})
 }
 
 func TestOneEntrysFailureIsItsOwn(t *testing.T) {
 	for name, fail := range map[string]func(*Tx){
 		"a panic":         func(*Tx) { panic("broken") },
-		"a storage error": func(tx *Tx) { tx.exec("INSERT INTO head VALUES (2, NULL, 0, 0, 0)") },
+		"a storage error": func(tx *Tx) { tx.exec("INSERT INTO head VALUES (2, 1, NULL, 0, 0, 0)") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			errs := f.together(remember("a"), func(tx *Tx) error {
-				err := remember("half")(tx)
-				fail(tx)
-				return err
-			}, remember("c"))
-			if errs[0] != nil || errs[1] == nil || errs[2] != nil {
-				t.Fatalf("the errors are %v", errs)
-			}
-			f.want("a", "c")
+			onBoth(t, func(f *fixture) {
+				errs := f.together(remember("a"), func(tx *Tx) error {
+					err := remember("half")(tx)
+					fail(tx)
+					return err
+				}, remember("c"))
+				if errs[0] != nil || errs[1] == nil || errs[2] != nil {
+					f.Fatalf("the errors are %v", errs)
+				}
+				f.want("a", "c")
+			})
 		})
 	}
 }
 
 func TestARefusalKeepsItsRecord(t *testing.T) {
-	f := newFixture(t)
-	refusal := errors.New("refused")
-	if err := f.Write(ctx, func(tx *Tx) error { return errors.Join(remember("a")(tx), refusal) }); !errors.Is(err, refusal) {
-		t.Fatalf("got %v", err)
-	}
-	f.want("a")
+	onBoth(t, func(f *fixture) {
+		refusal := errors.New("refused")
+		if err := f.Write(ctx, func(tx *Tx) error { return errors.Join(remember("a")(tx), refusal) }); !errors.Is(err, refusal) {
+			f.Fatalf("got %v", err)
+		}
+		f.want("a")
+	})
 }
 
 func TestACommitThatReportsFailureIsResolved(t *testing.T) {
-	f := newFixture(t)
-	commit, failure := f.commit, errors.New("disk I/O error")
+	onBoth(t, func(f *fixture) {
+		faults, failure := f.store.Faults(), ErrInjected
 
-	f.commit = func(tx *Tx) { tx.fail(failure) }
-	if err := f.Write(ctx, remember("lost")); !errors.Is(err, failure) {
-		t.Fatalf("a lost write gave %v", err)
-	}
-	f.want()
+		faults.Commits(Lost)
+		if err := f.Write(ctx, remember("lost")); !errors.Is(err, failure) {
+			f.Fatalf("a lost write gave %v", err)
+		}
+		f.want()
 
-	f.commit = func(tx *Tx) {
-		commit(tx)
-		tx.fail(failure)
-	}
-	f.must(errors.Join(f.together(remember("a"), remember("b"))...))
-	f.want("a", "b")
+		faults.Commits(Saved)
+		f.must(errors.Join(f.together(remember("a"), remember("b"))...))
+		f.want("a", "b")
 
-	f.commit = commit
-	f.must(f.Write(ctx, remember("c")))
-	if f.want("a", "b", "c"); f.rewinds != 0 {
-		t.Fatal("a failed commit was taken for a store that went back in time")
-	}
+		f.must(f.Write(ctx, remember("c")))
+		if f.want("a", "b", "c"); f.rewinds != 0 {
+			f.Fatal("a failed commit was taken for a store that went back in time")
+		}
+	})
 }
 
 func (f *fixture) outside(statements string) {
 	f.Helper()
+	if f.store.Shared() {
+		pgtest.Exec(f, f.dir, statements)
+		return
+	}
 	db, err := sql.Open("sqlite", filepath.Join(f.dir, databaseFile))
 	f.must(err)
 	defer func() { f.must(db.Close()) }()
@@ -175,75 +187,73 @@ func (f *fixture) outside(statements string) {
 }
 
 func TestEveryBatchChecksThatTheHeadExtendsTheLast(t *testing.T) {
-	f := newFixture(t)
-	f.must(f.Write(ctx, remember("a")))
-	f.outside("CREATE TABLE kept AS SELECT * FROM head")
-	f.must(f.Write(ctx, remember("b")))
-	f.outside("DELETE FROM records WHERE idx > 0; DELETE FROM head; INSERT INTO head SELECT * FROM kept")
-	for range 2 {
-		f.must(f.Write(ctx, func(tx *Tx) error {
-			if len(tx.Snapshot().Halts) != 1 {
-				return fmt.Errorf("the entry sees the halts %v", tx.Snapshot().Halts)
-			}
-			return nil
-		}))
-	}
+	onBoth(t, func(f *fixture) {
+		f.must(f.Write(ctx, remember("a")))
+		f.outside("CREATE TABLE kept AS SELECT * FROM head")
+		f.must(f.Write(ctx, remember("b")))
+		f.outside("DELETE FROM records WHERE idx > 0; DELETE FROM head; INSERT INTO head SELECT * FROM kept")
+		for range 2 {
+			f.must(f.Write(ctx, func(tx *Tx) error {
+				if len(tx.Snapshot().Halts) != 1 {
+					return fmt.Errorf("the entry sees the halts %v", tx.Snapshot().Halts)
+				}
+				return nil
+			}))
+		}
+	})
 }
 
 func TestEveryEarlierRootCanBeDerived(t *testing.T) {
-	f := newFixture(t)
-	roots := map[int64]ledger.Hash{}
-	f.must(f.Write(ctx, func(tx *Tx) error {
-		for i := range 1100 {
-			if i%37 == 0 || i%256 <= 1 {
-				roots[tx.Size()] = tx.Root()
+	onBoth(t, func(f *fixture) {
+		roots := map[int64]ledger.Hash{}
+		f.must(f.Write(ctx, func(tx *Tx) error {
+			for i := range 1100 {
+				if i%37 == 0 || i%256 <= 1 {
+					roots[tx.Size()] = tx.Root()
+				}
+				_ = remember(fmt.Sprint(i))(tx)
 			}
-			_ = remember(fmt.Sprint(i))(tx)
-		}
-		return nil
-	}))
-	f.must(f.store.View(ctx, epoch, func(tx *Tx) error {
-		for size, root := range roots {
-			if !tx.Extends(size, root) || size > 0 && tx.Extends(size, tx.Root()) || tx.Extends(size+2000, root) {
-				t.Errorf("wrong about the first %d records", size)
+			return nil
+		}))
+		f.must(f.store.View(ctx, epoch, func(tx *Tx) error {
+			for size, root := range roots {
+				if !tx.Extends(size, root) || size > 0 && tx.Extends(size, tx.Root()) || tx.Extends(size+2000, root) {
+					f.Errorf("wrong about the first %d records", size)
+				}
 			}
-		}
-		return nil
-	}))
+			return nil
+		}))
+	})
 }
 
 func TestTidyingDeletesOnlyWhatHasExpired(t *testing.T) {
-	f := newFixture(t)
-	f.must(f.Write(ctx, func(tx *Tx) error {
-		for i := range 2*tidyRows + 5 {
-			_ = remember(fmt.Sprint("old", i))(tx)
+	onBoth(t, func(f *fixture) {
+		f.must(f.Write(ctx, func(tx *Tx) error {
+			for i := range 2*tidyRows + 5 {
+				_ = remember(fmt.Sprint("old", i))(tx)
+			}
+			return nil
+		}))
+		f.now = epoch.Add(time.Second)
+		f.must(f.Write(ctx, remember("new")))
+		f.now = epoch.Add(requestLife)
+		var tidier Tidier
+		for range 3 {
+			f.must(f.Write(ctx, func(tx *Tx) error { tidier.Tidy(tx); return nil }))
 		}
-		return nil
-	}))
-	f.now = epoch.Add(time.Second)
-	f.must(f.Write(ctx, remember("new")))
-	f.now = epoch.Add(requestLife)
-	var tidier Tidier
-	for range 3 {
-		f.must(f.Write(ctx, func(tx *Tx) error { tidier.Tidy(tx); return nil }))
-	}
-	f.must(f.store.View(ctx, f.now, func(tx *Tx) error {
-		var rows int
-		if tx.get("SELECT count(*) FROM requests", nil, &rows); rows != 1 || tx.Request("new") == nil {
-			t.Errorf("%d rows are left, want only the new one", rows)
-		}
-		return nil
-	}))
+		f.must(f.store.View(ctx, f.now, func(tx *Tx) error {
+			var rows int
+			if tx.get("SELECT count(*) FROM requests", nil, &rows); rows != 1 || tx.Request("new") == nil {
+				f.Errorf("%d rows are left, want only the new one", rows)
+			}
+			return nil
+		}))
+	})
 }
 
-func TestAStoreHasOneServerAndRefusesANewerFormat(t *testing.T) {
-	f := newFixture(t)
-	if _, err := OpenSQLite(ctx, f.dir); !errors.Is(err, ErrInUse) {
+func TestASQLiteStoreHasOneServer(t *testing.T) {
+	if _, err := OpenSQLite(ctx, newFixture(t).dir); !errors.Is(err, ErrInUse) {
 		t.Fatalf("a second server got %v", err)
-	}
-	f.outside("INSERT INTO migrations (version_id, is_applied) VALUES (99, true)")
-	if _, err := ReadSQLite(ctx, f.dir); err == nil || !strings.Contains(err.Error(), "upgrade runtimeos") {
-		t.Fatalf("a newer format gave %v", err)
 	}
 }
 

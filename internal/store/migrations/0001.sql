@@ -1,14 +1,18 @@
--- +goose Up
+-- Written for SQLite. dialect.go says what changes for PostgreSQL.
 
 -- The ledger. Writers lock the one row of head.
 CREATE TABLE head (
     id     INTEGER PRIMARY KEY CHECK (id = 1),
+    format INTEGER NOT NULL,
     tree   BLOB,
     at     BIGINT NOT NULL,
     policy BIGINT NOT NULL,
     epoch  BIGINT NOT NULL
 );
-INSERT INTO head VALUES (1, NULL, 0, 0, 0);
+INSERT INTO head VALUES (1, 0, NULL, 0, 0, 0);
+
+-- A commit here shows that PostgreSQL's synchronous standby has every earlier one.
+CREATE TABLE barriers (id INTEGER PRIMARY KEY);
 
 CREATE TABLE records (
     idx           INTEGER PRIMARY KEY,
@@ -62,3 +66,23 @@ CREATE TABLE requests    (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIG
 CREATE TABLE totals      (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
 CREATE TABLE charges     (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
 CREATE TABLE history     (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+CREATE TABLE holds       (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+CREATE TABLE usage       (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+
+-- The delivery of notices. No record yields these rows, and no decision reads them.
+CREATE TABLE notices (
+    receiver TEXT NOT NULL,
+    event    TEXT NOT NULL,
+    subject  TEXT NOT NULL,
+    detail   TEXT NOT NULL,
+    idx      BIGINT NOT NULL,
+    at       BIGINT NOT NULL,
+    failures INTEGER NOT NULL,
+    PRIMARY KEY (receiver, event, subject, detail)
+) WITHOUT ROWID;
+
+CREATE TABLE notice_marks (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires BIGINT) WITHOUT ROWID;
+CREATE INDEX notice_marks_expires ON notice_marks (expires) WHERE expires IS NOT NULL;
+
+-- Sealed secrets, such as people's grants. No record yields these rows, and no decision reads them.
+CREATE TABLE vault (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
