@@ -160,8 +160,9 @@ func (s *sheet) canSettle(sl slot) bool {
 }
 
 var (
-	errNegative   = errors.New("it is negative")
-	errNoCurrency = errors.New("it is empty")
+	errNegative     = errors.New("it is negative")
+	errNoCurrency   = errors.New("it is empty")
+	errLongCurrency = errors.New("it is longer than 64 bytes")
 )
 
 func (s *sheet) settleOne(sl slot) {
@@ -183,6 +184,8 @@ func (s *sheet) settleOne(sl slot) {
 		var currency string
 		if currency, s.currencyErr = a.Currency.Strict(&s.vars); s.currencyErr == nil && currency == "" {
 			s.currencyErr = errNoCurrency
+		} else if len(currency) > maxCurrency {
+			s.currencyErr = errLongCurrency
 		}
 		if s.currencyErr == nil {
 			s.vars.Currency = currency
@@ -257,3 +260,6 @@ func (j *judgement) checkValues() {
 		check("once key", a.Once.Key, CodeError, j.once.err)
 	}
 }
+
+// maxCurrency bounds the one text of a call that goes in a leaf, which must fit a tile's entry.
+const maxCurrency = 64

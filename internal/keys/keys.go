@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/permit"
@@ -24,12 +25,11 @@ const hashKeySize = 32
 
 // Keys are one ledger's secrets. They are safe for concurrent use.
 type Keys struct {
-	Ledger *ledger.Signer
-	Permit *permit.Signer
-
+	current atomic.Pointer[Pair]
 	hashKey []byte
 	folder  folder
-	saving  sync.Mutex // orders the writers of the checkpoint
+	saving  sync.Mutex // orders the writers of the folder
+	midway  bool       // a crash left a rotation's files half replaced
 }
 
 // secret is one key file: how it is made, and how it is read into Keys.
@@ -40,8 +40,8 @@ type secret struct {
 }
 
 var secrets = []secret{
-	{ledgerKeyFile, ledger.GenerateKey, loadLedgerKey},
-	{permitKeyFile, generatePermitKey, loadPermitKey},
+	{ledgerKeyFile, ledger.GenerateKey, func(k *Keys, text string) error { return k.Current().loadLedgerKey(text) }},
+	{permitKeyFile, generatePermitKey, func(k *Keys, text string) error { return k.Current().loadPermitKey(text) }},
 	{hashKeyFile, generateHashKey, loadHashKey},
 }
 
@@ -73,6 +73,7 @@ func Ephemeral() *Keys {
 // ledger.pub is written last: a crash before it leaves keys that were never used.
 func open(f folder) (*Keys, error) {
 	k := &Keys{folder: f}
+	k.current.Store(&Pair{})
 	used := exists(f, verifierKeyFile) || exists(f, checkpointFile)
 	for _, s := range secrets {
 		text, err := f.read(s.file)
@@ -91,14 +92,20 @@ func open(f folder) (*Keys, error) {
 			return nil, damaged(f.path(s.file), err)
 		}
 	}
+	own := k.Current().Ledger.VerifierKey()
+	if next, _ := k.Next(); next.is(own) { // One that is damaged matters only to a rotation, which says so.
+		k.current.Store(next)
+		k.midway = true
+		return k, nil
+	}
 	switch public, err := f.read(verifierKeyFile); {
 	case errors.Is(err, fs.ErrNotExist):
-		if err := f.write(verifierKeyFile, k.Ledger.VerifierKey()); err != nil {
+		if err := f.write(verifierKeyFile, own); err != nil {
 			return nil, fmt.Errorf("opening the keys: %w", err)
 		}
 	case err != nil:
 		return nil, fmt.Errorf("opening the keys: %w", err)
-	case public != k.Ledger.VerifierKey():
+	case public != own:
 		return nil, fmt.Errorf("%s is not the public half of %s; restore the one that changed, or delete %s to have it written again",
 			f.path(verifierKeyFile), ledgerKeyFile, verifierKeyFile)
 	}
@@ -114,8 +121,9 @@ func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged: %w; restore it from a backup", path, cause)
 }
 
-func loadLedgerKey(k *Keys, text string) (err error) {
-	k.Ledger, err = ledger.NewSigner(text)
+func (p *Pair) loadLedgerKey(text string) (err error) {
+	p.ledgerText = text
+	p.Ledger, err = ledger.NewSigner(text)
 	return err
 }
 
@@ -128,7 +136,7 @@ func generatePermitKey() (string, error) {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})), err
 }
 
-func loadPermitKey(k *Keys, text string) error {
+func (p *Pair) loadPermitKey(text string) error {
 	block, _ := pem.Decode([]byte(text))
 	if block == nil {
 		return errors.New("it is not a PEM private key")
@@ -138,7 +146,8 @@ func loadPermitKey(k *Keys, text string) error {
 	if err != nil || !ok {
 		return errors.New("it is not an Ed25519 private key")
 	}
-	k.Permit, err = permit.NewSigner(key)
+	p.permitText = text
+	p.Permit, err = permit.NewSigner(key)
 	return err
 }
 
@@ -155,10 +164,8 @@ func loadHashKey(k *Keys, text string) (err error) {
 	return nil
 }
 
-// Public returns the keys that verify checkpoints and permits.
-func (k *Keys) Public() ledger.PublicKeys {
-	return ledger.PublicKeys{Ledger: k.Ledger.VerifierKey(), Permit: k.Permit.JWK()}
-}
+// Public returns the current keys that verify checkpoints and permits.
+func (k *Keys) Public() ledger.PublicKeys { return k.Current().Public() }
 
 // Hash returns a keyed hash of 128 bits in base64url. It stands for parts in a
 // leaf, where they must be matched but never guessed.

@@ -33,7 +33,7 @@ func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (v
 	if err := allow(who, "redeem a permit", call.RoleAgent, call.RoleApp, call.RoleExecutor); err != nil {
 		return view.Execution{}, err
 	}
-	claims, err := rt.keys.Permit.Verify(r.Permit)
+	claims, err := rt.verifyPermit(ctx, rt.store.Snapshot().Keys, r.Permit)
 	if err != nil {
 		claims = permit.Claims{}
 	}
@@ -102,6 +102,9 @@ func (rt *Runtime) spend(ctx context.Context, who call.Caller, decisionID string
 func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redemption) *Refusal {
 	if t.who.Role == call.RoleAgent && !t.owns(d) {
 		return refuse(CodePermitInvalid, "This permit was issued to another caller.")
+	}
+	if claims.LedgerIndex != d.GrantIndex { // A retired key may have signed it.
+		return refuse(CodePermitInvalid, "This is not a permit that this Runtime issued.")
 	}
 	if r.Action != d.Action || r.Args.SHA256() != claims.ArgsSHA256 {
 		return refuse(CodePermitMismatch, "The permit is for another action or other arguments. Send the call exactly as it was permitted, or propose the new one.")
@@ -181,7 +184,7 @@ func (rt *Runtime) withPermit(f *trace.File, v view.Decision) (view.Decision, er
 }
 
 func (rt *Runtime) sign(f *trace.File) (string, error) {
-	return rt.keys.Permit.Sign(permit.Claims{
+	return rt.signPermit(rt.store.Snapshot().Keys, permit.Claims{
 		Decision: f.ID, Agent: f.Agent, Action: f.Action, Target: f.Body.Result.Target, Scope: f.Body.Scope,
 		ArgsSHA256: f.Body.Input.Signal.Args.SHA256(), Issuer: rt.url, Issued: f.Granted, Expires: f.Terms.Permit.Expires,
 		MaxExecution: f.Terms.Permit.MaxExecution, LedgerIndex: f.GrantIndex,

@@ -6,7 +6,7 @@ import (
 )
 
 // apiPaths are the API's even when a browser asks.
-var apiPaths = []string{"/v1/", "/.well-known/", "/ledger/checkpoint", "/openapi.json", "/healthz"}
+var apiPaths = []string{"/v1/", "/.well-known/", "/ledger/checkpoint", "/ledger/tile/", "/openapi.json", "/healthz"}
 
 // mountConsole shares the root between the console and the API. A path that neither
 // has is a page for a browser, and a problem for a program.

@@ -97,7 +97,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: o.Clock, Log: o.Log})
 	s.console = console.New(console.Options{Runtime: s.runtime, Identity: s.identity, Insight: s.insight, URL: cmp.Or(cfg.URL, s.url), Log: o.Log})
 	s.keys = k
-	s.routes(k)
+	s.routes()
 	for _, add := range parts {
 		if err := add(s); err != nil {
 			return nil, errors.Join(err, listener.Close(), s.runtime.Close(ctx), s.store.Close())
@@ -168,8 +168,8 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 	return k, nil
 }
 
-func (s *Server) routes(k *keys.Keys) {
-	rest := api.Handler(api.Options{Runtime: s.runtime, JWKS: k.Permit.JWKS(), Ready: s.ready, Log: s.log})
+func (s *Server) routes() {
+	rest := api.Handler(api.Options{Runtime: s.runtime, Ready: s.ready, Log: s.log})
 	mux := s.mux
 	s.mountConsole(mux, rest)
 	mux.Handle("POST /v1/signals", s.whenReady(rest))

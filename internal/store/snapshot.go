@@ -12,13 +12,14 @@ import (
 
 // Snapshot is the state that every call reads and few records change. It is immutable.
 type Snapshot struct {
-	// Epoch rises with every policy, halt, tool and ending of a token or run, so what
+	// Epoch rises with every policy, halt, tool, key and ending of a token or run, so what
 	// was read under one epoch may be cached until the next.
 	Epoch  int64
 	Policy *policy.Policy // nil until one is published
 	Since  time.Time      // when Policy was published
 	Halts  []*Halt
 	Tools  map[string]*Tool // by action
+	Keys   []Key            // oldest first; the last is in force
 
 	toolsFrom int64 // one more than where the transaction that copied Tools began
 }
@@ -48,7 +49,7 @@ func (tx *Tx) Snapshot() *Snapshot {
 }
 
 func (tx *Tx) loadSnapshot(last *Snapshot) *Snapshot {
-	s := &Snapshot{Epoch: tx.epoch, Tools: map[string]*Tool{}}
+	s := &Snapshot{Epoch: tx.epoch, Tools: map[string]*Tool{}, Keys: tx.Keys()}
 	if tx.policy > 0 {
 		r := tx.Record(tx.policy)
 		if s.Since = r.Time; last != nil && last.Policy != nil && last.Policy.Digest == r.Policy {

@@ -10,7 +10,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -31,7 +30,6 @@ const maxIdempotencyKey = 255
 // Options are what the API serves.
 type Options struct {
 	Runtime *lifecycle.Runtime
-	JWKS    json.RawMessage // the keys that verify permits
 	Ready   <-chan struct{} // closed once the Runtime is ready
 	Log     *slog.Logger
 }
