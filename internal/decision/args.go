@@ -10,6 +10,9 @@ import (
 func (d *Draft) checkArgs() {
 	problem := d.schemaProblem()
 	if problem == "" {
+		problem = d.sig.Unsendable
+	}
+	if problem == "" {
 		problem = miscased(d.sig.Args.Fields(), d.p.ArgsRead(d.sig.Action, d.action))
 	}
 	if problem != "" {

@@ -42,6 +42,8 @@ type Signal struct {
 	Price *Price `json:"price,omitempty"`
 	// Withheld names the arguments that Args holds only as hashes.
 	Withheld []string `json:"withheld,omitempty"`
+	// Unsendable says why the upstream could not send the arguments as they are.
+	Unsendable string `json:"unsendable,omitempty"`
 	// Schema is the upstream's schema for the arguments, used where the policy
 	// gives none. The ledger holds it in the tool's own record.
 	Schema *policy.Schema `json:"-"`

@@ -54,7 +54,8 @@ func (t *txn) sees(f *trace.File) bool {
 		return t.owns(f.Decision) || t.inRun(f.Run)
 	case call.RolePerson:
 		person := t.who.Name
-		return person == f.Body.Input.Signal.Principal || t.isOwner(f.Agent) || slices.Contains(f.Voters, t.personHash(person)) ||
+		return person == f.Body.Input.Signal.Principal || f.Erased && f.Terms.Principal == t.personHash(person) ||
+			t.isOwner(f.Agent) || slices.Contains(f.Voters, t.personHash(person)) ||
 			len(t.capacities(f)) > 0 || (f.Has(call.Unknown) || f.Has(call.Failed) || t.settled(f)) && t.settles(f)
 	default:
 		return seesAll(t.who)
@@ -62,14 +63,19 @@ func (t *txn) sees(f *trace.File) bool {
 }
 
 // settled reports whether any of a decision's outcomes was settled after the fact.
-func (*txn) settled(f *trace.File) bool {
-	return slices.ContainsFunc(f.Executions, func(e store.Execution) bool { return len(e.Reports) > 1 })
+func (t *txn) settled(f *trace.File) bool {
+	return slices.ContainsFunc(f.Executions, func(e store.Execution) bool {
+		return len(e.Reports) > 1 && !record.As[record.Outcome](t.Record(e.Reports[1]).Terms).Later
+	})
 }
 
 // settles reports whether a person may say what came of a call. That can free money,
 // so it takes someone who could have approved it: at its own gates, or at the gate
 // of any risk. The agent's owner may too. Its principal may not.
 func (t *txn) settles(f *trace.File) bool {
+	if f.Erased && f.Terms.Principal == t.personHash(t.who.Name) {
+		return false
+	}
 	// Settling is no vote, so it needs no passkey.
 	p, c := t.policy(), f.Call().With(t.who.Name, gate.Voter{Roles: t.who.Roles, Auth: t.who.Auth, Passkey: true})
 	if t.isOwner(f.Agent) && t.who.Name != c.Principal {

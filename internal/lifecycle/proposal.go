@@ -110,6 +110,11 @@ func (p *proposal) price() error {
 	switch upstream := p.upstreams[p.signal.Upstream].(type) {
 	case Metered:
 		return p.quote(upstream)
+	case Checked:
+		p.signal.Unsendable = ""
+		if err := upstream.Check(p.signal.Action, p.signal.Args); err != nil {
+			p.signal.Unsendable = err.Error()
+		}
 	case nil:
 		if p.signal.Upstream != "" {
 			return refuse(CodeUnavailable, "This replica has no upstream %s. Give every replica the same upstreams.", p.signal.Upstream)

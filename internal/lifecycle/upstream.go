@@ -17,6 +17,13 @@ type Upstream interface {
 	Perform(ctx context.Context, job Job) Reply
 }
 
+// Checked is an Upstream that cannot send all the arguments that a schema may accept.
+type Checked interface {
+	Upstream
+	// Check says why they cannot be sent, and repeats no value. It does no I/O.
+	Check(action string, args call.Args) error
+}
+
 // Metered is an Upstream that prices its own calls, such as a provider of models.
 // Its calls are never joined or left unknown, and their results neither taint nor
 // give trust. One that was approved runs when its caller repeats it.

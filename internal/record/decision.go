@@ -116,6 +116,8 @@ type Outcome struct {
 	// Release says that nothing happened, which frees the charge and the once key.
 	Release bool `json:"release,omitempty"`
 	Taints  bool `json:"taints,omitempty"`
+	// Later marks a further answer to a call that has succeeded, such as a task's result.
+	Later bool `json:"later,omitempty"`
 	// Missed says that the gateway's caller had gone before the result came.
 	Missed bool `json:"missed,omitempty"`
 	// Cost, if set, is charged in place of the amount that the permit reserved.

@@ -254,6 +254,11 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 	case ledger.KindOutcome:
 		e := d.Execution(r.Execution)
 		terms := record.As[record.Outcome](r.Terms)
+		if terms.Later {
+			e.Reports = append(e.Reports, r.Index)
+			tx.learn(d, r, false)
+			break
+		}
 		e.Outcome, e.Ended, e.Released = call.Outcome(r.Outcome), r.Time, terms.Release
 		e.Cost, e.Reports = terms.Cost, append(e.Reports, r.Index)
 		switch {

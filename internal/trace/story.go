@@ -36,6 +36,10 @@ func Step(r record.Record, a Audience) view.Step {
 	if record.DecisionID.Names(r.ID) {
 		s.Decision = r.ID
 	}
+	if r.Erased() {
+		s.Summary, s.Details = tellErased(r)
+		return s
+	}
 	note := record.As[record.Note](r.Body)
 	switch r.Kind {
 	case ledger.KindRun:
@@ -172,6 +176,8 @@ func tellOutcome(r record.Record, a Audience) (string, []string) {
 	terms, body := record.As[record.Outcome](r.Terms), record.As[record.OutcomeBody](r.Body)
 	summary := cmp.Or(map[call.Outcome]string{call.Unknown: "Its outcome is unknown."}[call.Outcome(r.Outcome)], "It "+r.Outcome+".")
 	switch {
+	case terms.Later:
+		summary = "The upstream answered again."
 	case body.SettledBy != "":
 		summary = fmt.Sprintf("%s says that it %s.", body.SettledBy, r.Outcome)
 	case r.By != "":
