@@ -53,7 +53,7 @@ func (rt *Runtime) execute(caller context.Context, t *txn, f *trace.File, presen
 			Decision: f.ID, Execution: e.ID, Agent: f.Agent, Principal: signal.Principal, Run: f.Run, Action: f.Action,
 			Args: signal.Args, Envelope: f.Body.Envelope, Read: f.Terms.Read, Permit: func() (string, error) { return rt.sign(f) },
 		},
-		upstream: f.Upstream, ruling: f.Body, sendBy: t.Now().Add(timeout), caller: caller, done: make(chan struct{}),
+		upstream: f.Upstream, ruling: f.Body, sendBy: rt.now().Add(timeout), caller: caller, done: make(chan struct{}),
 	}
 	if present != nil {
 		if j.Live = present.live; f.Terms.Metered {

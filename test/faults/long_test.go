@@ -1,0 +1,8 @@
+//go:build long
+
+package faults_test
+
+const (
+	kills  = 1000
+	rounds = 12
+)

@@ -1,0 +1,110 @@
+//go:build unix
+
+package faults_test
+
+import (
+	"math/rand/v2"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/runtimetest"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+func replicas(t *testing.T, n int, store string, b *bank) (all []*runtimetest.Process) {
+	o := runtimetest.Options{Policy: policy, Upstreams: b.upstreams(), Hold: -1, Store: store}
+	for range n {
+		all = append(all, runtimetest.Serve(t, o))
+		o.ReplicaOf = all[0].Instance
+	}
+	return all
+}
+
+func pause(t *testing.T, p *runtimetest.Process) (resume func()) {
+	p.Signal(syscall.SIGSTOP)
+	resume = func() { p.Signal(syscall.SIGCONT) }
+	t.Cleanup(resume)
+	return resume
+}
+
+func TestThreeReplicasKeepEveryPromiseThroughFaults(t *testing.T) {
+	b, cluster, random := newBank(t), pgtest.NewCluster(t), rand.New(rand.NewPCG(3, 4))
+	all := replicas(t, 3, pgtest.Impatient(cluster.URL, 2*time.Second), b)
+	l := startLoad(t, 2, all...)
+	kill := func(p *runtimetest.Process) {
+		p.Kill()
+		l.await(random.IntN(20))
+		p.Restart()
+	}
+	stall := func(p *runtimetest.Process) {
+		defer pause(t, p)()
+		l.await(2 * clients)
+	}
+	// Each round has every fault, in its own order.
+	faults := []func(*runtimetest.Process){
+		kill, kill, kill, kill, stall,
+		func(*runtimetest.Process) { cluster.CutConnections() },
+		func(*runtimetest.Process) { cluster.CutConnections() },
+		func(*runtimetest.Process) { cluster.Failover() },
+		func(*runtimetest.Process) { // Commits that the standby never had become visible, and are then lost.
+			cluster.StopStandby()
+			cluster.AwaitWaiting()
+			cluster.CutConnections()
+			cluster.Failover()
+		},
+	}
+	for range rounds {
+		for _, i := range random.Perm(len(faults)) {
+			l.await(20 + random.IntN(100))
+			faults[i](all[random.IntN(len(all))])
+		}
+	}
+	l.await(100)
+	audit(t, all[0], l, b)
+	if halts := runtimetest.Get[view.Page[view.Halt]](all[0].Admin, "/v1/halts").Items; len(halts) > 0 {
+		t.Errorf("no answered commit was lost, yet it halted: %+v", halts)
+	}
+}
+
+func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
+	b, cluster := newBank(t), pgtest.NewCluster(t)
+	all := replicas(t, 2, cluster.URL, b)
+	slow, other := all[0], all[1]
+	agent := slow.Agent("clerk")
+	const args = `{"ref":"r1","account":"a1","amount":5}`
+
+	// The commit waits for the standby, so the replica can be paused before it hears of it.
+	cluster.StopStandby()
+	answered := make(chan runtimetest.Reply)
+	go func() {
+		reply, _ := agent.Try("POST", "/v1/signals", runtimetest.Object{"action": "pay", "args": runtimetest.Raw(args), "execute": true})
+		answered <- reply
+	}()
+	cluster.AwaitWaiting()
+	resume := pause(t, slow)
+	cluster.StartStandby()
+
+	var running []view.Decision
+	runtimetest.Eventually(t, "the commit is visible", func() bool {
+		running = other.Admin.Decisions("outcome=running")
+		return len(running) == 1
+	})
+	execution := running[0].Executions[0].ID
+	other.Admin.Report(execution, call.Failed).WantProblem(409, "conflict")
+	if got := other.Admin.AwaitOutcome(running[0].ID).Executions[0].Outcome; got != call.Unknown {
+		t.Fatalf("past its deadline the outcome is %s", got)
+	}
+	other.Admin.Report(execution, call.Failed).Want(200)
+	if retry := other.As(agent.Token).Execute("pay", args); retry.Executions[0].Outcome != call.Succeeded {
+		t.Fatalf("the retry got %+v", retry)
+	}
+	resume()
+	<-answered
+	slow.Stop()
+	if effects := b.all(); len(effects) != 1 {
+		t.Errorf("the effects are %+v, want one", effects)
+	}
+}

@@ -1,0 +1,8 @@
+//go:build !long
+
+package faults_test
+
+const (
+	kills  = 24
+	rounds = 1
+)
