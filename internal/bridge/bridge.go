@@ -5,8 +5,8 @@ package bridge
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +15,8 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"golang.org/x/net/http/httpguts"
@@ -49,8 +51,8 @@ type bridge struct {
 	out     io.Writer
 
 	mu                sync.Mutex
-	revision, session string                         // from initialize
-	waiting           map[string]*context.CancelFunc // by request id
+	revision, session string               // from initialize
+	waiting           map[string]*outgoing // by request id
 }
 
 // Run relays messages until In ends and every call has its answer, or ctx ends.
@@ -68,8 +70,9 @@ func Run(ctx context.Context, o Options) error {
 		o.Log = io.Discard
 	}
 	base.User = nil
-	b := &bridge{url: base.String(), client: wire.NewClient(), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*context.CancelFunc{}}
+	b := &bridge{url: base.String(), client: wire.NewClient(), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*outgoing{}}
 	b.client.Transport.(*http.Transport).TLSClientConfig = o.TLS
+	b.session = "." + rand.Text() // A stateless client is given none, and a cancellation needs one.
 	b.tokens = &tokens{b: b, agent: o.Token}
 	defer b.client.CloseIdleConnections()
 
@@ -131,6 +134,9 @@ func (b *bridge) read(ctx context.Context, in io.Reader) error {
 type outgoing struct {
 	wire.Message
 	line []byte
+
+	cancelled atomic.Bool // by the client, which then wants no answer
+	close     context.CancelFunc
 }
 
 func (b *bridge) dispatch(ctx context.Context, line []byte) {
@@ -142,18 +148,17 @@ func (b *bridge) dispatch(ctx context.Context, line []byte) {
 	case err != nil:
 		m.ID = wire.FindID(line)
 	case m.Method == wire.Cancelled:
-		// Closing the request says the same, and cannot overtake it.
-		b.cancel(wire.AsObject(m.Params).Get("requestId"))
+		b.cancel(ctx, &outgoing{Message: m, line: line})
 		return
 	case m.Method == wire.Initialized:
 		b.watch.Do(func() { b.running.Go(func() { b.follow(b.streams, nil) }) })
 	}
-	o := &outgoing{m, line}
+	o := &outgoing{Message: m, line: line}
 	relay := b.relay
 	if m.Method == wire.Listen && m.IsRequest() {
 		ctx, relay = b.streams, b.follow
 	}
-	ctx, done := b.wait(ctx, m.ID)
+	ctx, done := b.wait(ctx, o)
 	b.running.Go(func() {
 		defer done()
 		relay(ctx, o)
@@ -161,30 +166,40 @@ func (b *bridge) dispatch(ctx context.Context, line []byte) {
 }
 
 // wait returns a context that ends if the client cancels the request.
-func (b *bridge) wait(ctx context.Context, id json.RawMessage) (_ context.Context, done func()) {
-	if id == nil {
+func (b *bridge) wait(ctx context.Context, o *outgoing) (_ context.Context, done func()) {
+	if o.ID == nil || o.Result != nil || o.Error != nil {
 		return ctx, func() {}
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, o.close = context.WithCancel(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.waiting[string(id)] = &cancel
+	b.waiting[string(o.ID)] = o
 	return ctx, func() {
-		cancel()
+		o.close()
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.waiting[string(id)] == &cancel {
-			delete(b.waiting, string(id))
+		if b.waiting[string(o.ID)] == o {
+			delete(b.waiting, string(o.ID))
 		}
 	}
 }
 
-func (b *bridge) cancel(id json.RawMessage) {
+// cancel passes a cancellation on before it closes the request, since closing alone stops nothing.
+func (b *bridge) cancel(ctx context.Context, notice *outgoing) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if cancel := b.waiting[string(id)]; cancel != nil {
-		(*cancel)()
+	o := b.waiting[string(wire.AsObject(notice.Params).Get("requestId"))]
+	b.mu.Unlock()
+	if o == nil || o.cancelled.Swap(true) {
+		return
 	}
+	b.running.Go(func() {
+		defer o.close()
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if resp, err := b.post(ctx, notice); err == nil {
+			resp.Body.Close()
+		}
+	})
 }
 
 // write sends the client one message. If that fails, the bridge has no more use.

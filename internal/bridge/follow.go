@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -96,16 +97,30 @@ func (f *follower) read(body io.Reader) (answered bool) {
 		if err != nil {
 			continue
 		}
-		if m.Method == wire.Listening {
-			if f.acknowledged {
-				// The client knows nothing of the gap, in which the tools may have changed.
-				data = wire.Message{Method: wire.ToolsChanged, Params: wire.AsObject(m.Params).Without("notifications").JSON()}.Encode()
-			}
-			f.acknowledged = true
+		if m.Method == wire.Listening && f.acknowledged {
+			f.catchUp(wire.AsObject(m.Params))
+			continue
 		}
+		f.acknowledged = f.acknowledged || m.Method == wire.Listening
 		f.write(data)
 		if m.Method == "" {
 			return true
 		}
+	}
+}
+
+// catchUp announces all that a renewed subscription covers. The client knows nothing
+// of the gap, in which any of it may have changed.
+func (f *follower) catchUp(acknowledgement wire.Object) {
+	granted, params := acknowledgement.Object("notifications"), acknowledgement.Without("notifications")
+	for _, list := range []string{"tools", "prompts", "resources"} {
+		if member, method := wire.Interest(list); granted.True(member) {
+			f.write(wire.Message{Method: method, Params: params.JSON()}.Encode())
+		}
+	}
+	var uris []json.RawMessage
+	_ = json.Unmarshal(granted.Get("resourceSubscriptions"), &uris) // It may be absent.
+	for _, uri := range uris {
+		f.write(wire.Message{Method: wire.ResourceUpdated, Params: params.With("uri", uri).JSON()}.Encode())
 	}
 }

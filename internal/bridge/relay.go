@@ -22,7 +22,7 @@ func (b *bridge) relay(ctx context.Context, o *outgoing) {
 		defer resp.Body.Close()
 		err = b.deliver(resp, o)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !o.cancelled.Load() {
 		b.fail(o, err)
 	}
 }
@@ -73,7 +73,7 @@ func (b *bridge) deliver(resp *http.Response, o *outgoing) error {
 				return err
 			}
 			b.write(data)
-			if m, err := wire.Decode(data); err == nil && m.Method == "" {
+			if m, err := wire.Decode(data); err == nil && m.Method == "" || data[0] == '[' {
 				return nil
 			}
 		}

@@ -9,14 +9,25 @@ import (
 )
 
 // MCP is what only an MCP server has.
-type MCP struct{}
+type MCP struct {
+	// SSE says that its URL speaks the HTTP+SSE transport of 2024-11-05.
+	SSE bool
+	// Allow lists what it may ask of a client: sampling, elicitation, roots.
+	Allow []string
+}
 
 var (
 	commandKeys = []string{"command", "args", "env", "cwd"}
-	mcpKeys     = slices.Concat(commandKeys, urlKeys)
+	mcpKeys     = slices.Concat(commandKeys, urlKeys, []string{"allow"})
 )
 
 func (f folder) readMCP(u *Upstream, n *document.Node, spelt string) {
+	u.MCP.SSE = spelt == "sse"
+	if allow := n.Get("allow"); allow != nil {
+		for _, item := range allow.OneOrMore() {
+			u.MCP.Allow = append(u.MCP.Allow, item.Choice("sampling", "elicitation", "roots"))
+		}
+	}
 	command, address := n.Get("command"), n.Get("url")
 	switch {
 	case command != nil && address != nil:

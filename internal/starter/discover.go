@@ -83,7 +83,11 @@ func (p *Project) connect(ctx context.Context, s *Server) error {
 	}
 	s.State = Imported
 	for _, t := range tools {
-		s.Tools = append(s.Tools, Tool{t.Action, effectOf(t)})
+		if t.Kind != "" {
+			s.reads = append(s.reads, t)
+		} else {
+			s.Tools = append(s.Tools, Tool{t.Action, effectOf(t)})
+		}
 	}
 	slices.SortFunc(s.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return nil

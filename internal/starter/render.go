@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 var (
@@ -59,6 +60,9 @@ func (s *Server) yaml() string {
 		for _, p := range pairs {
 			fmt.Fprintf(&out, "      %s: %s\n", scalar(p.name), scalar(p.value))
 		}
+	}
+	if s.sse {
+		field("type", "sse")
 	}
 	field("command", s.command)
 	if len(s.args) > 0 {
@@ -160,7 +164,7 @@ func (p *Project) actionLines() string {
 	var out strings.Builder
 	out.WriteString("  # These are what each server says of its own tools. Check every read, since\n  # nobody is asked about those.\n")
 	for _, s := range p.Servers {
-		if len(s.Tools) > 0 {
+		if len(s.Tools)+len(s.reads) > 0 {
 			fmt.Fprintf(&out, "\n  # %s\n", s.Upstream)
 		}
 		for _, t := range s.Tools {
@@ -171,9 +175,15 @@ func (p *Project) actionLines() string {
 				fmt.Fprintf(&out, "  # %q could be taken for a pattern, so it is left to the last line.\n", name)
 			}
 		}
+		for _, t := range s.reads {
+			fmt.Fprintf(&out, "  %s: {effect: read%s}\n", scalar(t.Action), readTargets[t.Kind])
+		}
 	}
 	return out.String()
 }
+
+// readTargets name what a read is of, for boundaries and for the console.
+var readTargets = map[string]string{wire.KindResources: ", target: args.uri", wire.KindPrompts: ", target: args.name"}
 
 // prohibitedLine keeps off the tools that were switched off in the client.
 func (p *Project) prohibitedLine() string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
 // State is what became of a client's server.
@@ -38,6 +40,8 @@ type Server struct {
 	Tools  []Tool `json:"tools"`
 
 	command, cwd, url string
+	sse               bool
+	reads             []lifecycle.Tool // its resources, prompts and completions
 	args              []string
 	env, headers      []pair
 	disabledTools     []string
@@ -65,6 +69,7 @@ func (r *reader) server(name string, v *hujson.Value) *Server {
 		return list
 	}
 	s.command, s.cwd, s.url = text("command"), text("cwd"), text("url", "serverUrl", "httpUrl")
+	s.sse = strings.EqualFold(text("type"), "sse")
 	s.env, s.headers = pairs("env"), pairs("headers")
 	for _, arg := range r.list(member(v, "args"), "args") {
 		s.args = append(s.args, r.variables(arg))
@@ -77,8 +82,6 @@ func (r *reader) server(name string, v *hujson.Value) *Server {
 	switch program := strings.TrimSuffix(filepath.Base(s.command), ".exe"); {
 	case program == "runtimeos" && slices.Contains(s.args, "mcp"):
 		s.State, s.Why = Skipped, "it is the Runtime itself"
-	case strings.EqualFold(text("type"), "sse"):
-		s.State, s.Why = Commented, "it uses the old SSE transport; give its streamable HTTP address as url"
 	case member(v, "envFile") != nil:
 		s.State, s.Why = Commented, fmt.Sprintf("it reads its variables from %s; write them under env", text("envFile"))
 	}

@@ -31,14 +31,14 @@ func MediaType(h http.Header) string {
 	return media
 }
 
-// Mirror copies a message's method and tool name into headers, as stateless
-// revisions require.
+// Mirror copies a message's method, and the name or URI that it is about, into
+// headers, as stateless revisions require.
 func Mirror(h http.Header, m Message) {
 	if m.Method != "" {
 		h.Set(HeaderMethod, encodeHeader(m.Method))
 	}
-	if m.Method == CallTool {
-		h.Set(HeaderName, encodeHeader(AsObject(m.Params).Text("name")))
+	if member := NameOf(m.Method); member != "" {
+		h.Set(HeaderName, encodeHeader(AsObject(m.Params).Text(member)))
 	}
 }
 

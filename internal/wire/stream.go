@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -59,7 +60,10 @@ type Events struct {
 func NewEvents(r io.Reader) *Events { return &Events{lines: NewLines(r, MaxReply)} }
 
 // Next returns the data of the next message. An event that is cut short is dropped.
-func (e *Events) Next() ([]byte, error) {
+func (e *Events) Next() ([]byte, error) { return e.NextOf("message") }
+
+// NextOf returns the data of the next event of one type, and skips any others.
+func (e *Events) NextOf(wanted string) ([]byte, error) {
 	var data []byte
 	id, kind := e.LastID, ""
 	for {
@@ -69,7 +73,7 @@ func (e *Events) Next() ([]byte, error) {
 		}
 		if len(line) == 0 {
 			e.LastID = id
-			if data = bytes.TrimSpace(data); len(data) > 0 && (kind == "" || kind == "message") {
+			if data = bytes.TrimSpace(data); len(data) > 0 && cmp.Or(kind, "message") == wanted {
 				return data, nil
 			}
 			data, kind = nil, ""

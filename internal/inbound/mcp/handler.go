@@ -1,10 +1,11 @@
-// Package mcp serves the gateway to MCP clients over streamable HTTP. It turns
-// tool calls into signals and decisions into results, and holds no rules. It keeps
-// no session, so a client goes on working across a restart of the Runtime.
+// Package mcp serves the gateway to MCP clients over HTTP. It turns calls and reads
+// into signals and decisions into results, and holds no rules. A plain call needs
+// no state here, so a client goes on working across restarts and replicas.
 package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,27 +27,48 @@ import (
 
 const maxBatch = 100
 
+// Upstream is what an MCP server has that is no call, and so does not pass through the Runtime.
+type Upstream interface {
+	// List returns the entries of one of wire.Lists. known is false if it has never been read.
+	List(ctx context.Context, person, method string) (entries []wire.Object, known bool)
+	// Announce names the function that is told of changed lists.
+	Announce(to func(wire.Notice))
+	// Watch reports the changes of a resource that a call has subscribed to.
+	Watch(person, uri string, updated func()) (stop func())
+	// Attend makes c the caller of a decision's job, when a vote starts that.
+	Attend(decision string, c wire.Caller) (leave func())
+}
+
+// Options are what the handler needs.
+type Options struct {
+	Runtime   *lifecycle.Runtime
+	Upstreams map[string]Upstream
+	URL       string // how others reach the Runtime
+	Log       *slog.Logger
+}
+
 type handler struct {
-	rt      *lifecycle.Runtime
-	log     *slog.Logger
-	waits   waits
-	servers sync.Map // *http.Server → a context that ends when it shuts down
+	rt        *lifecycle.Runtime
+	upstreams map[string]Upstream
+	url       string
+	log       *slog.Logger
+
+	sessions  sessions
+	parking   parking
+	waits     sync.Map // the requestKey of a client's request → *exchange
+	answers   sync.Map // the requestKey of a request to a client → chan wire.Message
+	links     sync.Map // the requestKey of a decision whose link was shown → true
+	listeners sync.Map // *stream → *listener
+	servers   sync.Map // *http.Server → a context that ends when it shuts down
 }
 
 // Handler serves /mcp. It authenticates every request itself.
-func Handler(rt *lifecycle.Runtime, log *slog.Logger) http.Handler {
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
+func Handler(o Options) http.Handler {
+	h := &handler{rt: o.Runtime, upstreams: o.Upstreams, url: o.URL, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))}
+	for _, u := range h.upstreams {
+		u.Announce(h.announce)
 	}
-	return &handler{rt: rt, log: log}
-}
-
-// reply is what a request is answered with. With no message it is only a status.
-type reply struct {
-	status   int
-	message  *wire.Message
-	decision string // its id, for the Runtimeos-Decision header
-	session  string
+	return h
 }
 
 func refuse(status int, id json.RawMessage, code int, format string, args ...any) reply {
@@ -59,6 +81,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	who, refusal := h.admit(r)
 	if refusal != nil {
+		if refusal.status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", h.url+"/.well-known/oauth-protected-resource/mcp"))
+		}
 		refusal.write(w)
 		return
 	}
@@ -68,7 +93,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case http.MethodGet:
 		h.get(w, r, who)
 	case http.MethodDelete:
-		w.WriteHeader(http.StatusNoContent) // There is no session to end.
+		h.sessions.end(clientOf(who, r.Header.Get(wire.HeaderSession)), true)
+		w.WriteHeader(http.StatusNoContent)
 	default:
 		w.Header().Set("Allow", "GET, POST, DELETE")
 		refuse(http.StatusMethodNotAllowed, nil, jsonrpc.CodeInvalidRequest, "Send MCP messages with POST.").write(w)
@@ -115,24 +141,50 @@ func ownOrigin(origin, host string) bool {
 }
 
 func (h *handler) post(w http.ResponseWriter, r *http.Request, who call.Caller) {
+	if err := h.rt.Reserve(r.Context(), who, r.ContentLength); err != nil {
+		h.failed(nil, err, "The Runtime is too busy to read this request. Try again shortly.").write(w)
+		return
+	}
 	body, refusal := readBody(r)
 	if refusal != nil {
 		refusal.write(w)
 		return
 	}
-	if body[0] == '[' {
-		h.batch(w, r, who, body)
-		return
-	}
-	req, refusal := parseRequest(r.Header, who, body)
+	id := r.Header.Get(wire.HeaderSession)
+	from := sender{who: who, client: clientOf(who, id), handshake: id, header: r.Header}
 	switch {
-	case refusal != nil:
-		refusal.write(w)
-	case req.Method == wire.Listen && req.IsRequest() && req.stateless:
-		h.subscribe(w, r, req)
+	case r.URL.Query().Has(feedParameter):
+		h.postToFeed(r, from, body).write(w)
+	case r.Header.Get(wire.HeaderMethod) == wire.Listen && body[0] != '[':
+		switch req, refusal := parseRequest(from, body); {
+		case refusal != nil:
+			refusal.write(w)
+		case req.IsRequest() && req.stateless:
+			h.listen(w, r, req)
+		default:
+			h.serve(r.Context(), req).write(w)
+		}
 	default:
-		h.serve(r.Context(), req).write(w)
+		out := &outlet{w: w}
+		from.send = out.sender(r)
+		out.finish(h.dispatch(r.Context(), from, body))
 	}
+}
+
+// dispatch serves a message or a batch.
+func (h *handler) dispatch(ctx context.Context, from sender, body []byte) reply {
+	if body[0] == '[' {
+		return h.batch(ctx, from, body)
+	}
+	return h.one(ctx, from, body)
+}
+
+func (h *handler) one(ctx context.Context, from sender, body []byte) reply {
+	req, refusal := parseRequest(from, body)
+	if refusal != nil {
+		return *refusal
+	}
+	return h.serve(ctx, req)
 }
 
 // readBody returns the body, if it is JSON that no two parsers read differently.
@@ -158,32 +210,22 @@ func readBody(r *http.Request) ([]byte, *reply) {
 }
 
 // batch serves an array of messages, which the oldest revisions allow.
-func (h *handler) batch(w http.ResponseWriter, r *http.Request, who call.Caller, body []byte) {
+func (h *handler) batch(ctx context.Context, from sender, body []byte) reply {
 	var items []json.RawMessage
-	if r.Header.Get(wire.HeaderRevision) > wire.LastWithBatches || json.Unmarshal(body, &items) != nil || len(items) == 0 || len(items) > maxBatch {
-		refuse(http.StatusBadRequest, nil, jsonrpc.CodeInvalidRequest,
-			"Not run: a batch holds 1 to %d messages, and only up to MCP revision %s. Send one message in each request.", maxBatch, wire.LastWithBatches).write(w)
-		return
+	if from.header.Get(wire.HeaderRevision) > wire.LastWithBatches || json.Unmarshal(body, &items) != nil || len(items) == 0 || len(items) > maxBatch {
+		return refuse(http.StatusBadRequest, nil, jsonrpc.CodeInvalidRequest,
+			"Not run: a batch holds 1 to %d messages, and only up to MCP revision %s. Send one message in each request.", maxBatch, wire.LastWithBatches)
 	}
 	responses := make([]json.RawMessage, len(items))
 	var wg sync.WaitGroup
 	for i, item := range items {
-		wg.Go(func() {
-			req, answer := parseRequest(r.Header, who, item)
-			if answer == nil {
-				answer = new(h.serve(r.Context(), req))
-			}
-			if answer.message != nil {
-				responses[i] = answer.message.Encode()
-			}
-		})
+		wg.Go(func() { responses[i] = h.one(ctx, from, item).body() })
 	}
 	wg.Wait()
 	if responses = slices.DeleteFunc(responses, func(m json.RawMessage) bool { return m == nil }); len(responses) == 0 {
-		w.WriteHeader(http.StatusAccepted)
-		return
+		return reply{status: http.StatusAccepted}
 	}
-	writeJSON(w, http.StatusOK, wire.Array(responses))
+	return reply{status: http.StatusOK, batch: wire.Array(responses)}
 }
 
 // failed turns an error of the Runtime's into a reply. An error that is not the
@@ -202,6 +244,8 @@ func (h *handler) failed(id json.RawMessage, err error, fallback string) reply {
 		status = http.StatusUnauthorized
 	case lifecycle.CodeForbidden:
 		status = http.StatusForbidden
+	case lifecycle.CodeTooMany:
+		status = http.StatusTooManyRequests
 	case lifecycle.CodeInvalid:
 		code = jsonrpc.CodeInvalidParams
 	case lifecycle.CodeUnavailable:
@@ -212,32 +256,4 @@ func (h *handler) failed(id json.RawMessage, err error, fallback string) reply {
 		status = http.StatusServiceUnavailable
 	}
 	return refuse(status, id, code, "%s", refusal.Message)
-}
-
-func (r reply) write(w http.ResponseWriter) {
-	if r.status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="runtimeos"`)
-	}
-	if r.decision != "" {
-		w.Header().Set("Runtimeos-Decision", r.decision)
-	}
-	if r.session != "" {
-		w.Header().Set(wire.HeaderSession, r.session)
-	}
-	switch {
-	case r.message != nil:
-		writeJSON(w, r.status, r.message.Encode())
-	case r.status == http.StatusOK:
-		// A cancelled request gets no response, and only a stream can end without one.
-		w.Header().Set("Content-Type", wire.TypeEvents)
-		fmt.Fprint(w, ": cancelled\n\n")
-	default:
-		w.WriteHeader(r.status)
-	}
-}
-
-func writeJSON(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", wire.TypeJSON)
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // A client that has gone collects its result by calling again.
 }

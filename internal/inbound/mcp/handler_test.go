@@ -148,7 +148,15 @@ func TestBadRequestsAreExplainedAndReachNoUpstream(t *testing.T) {
 		"arguments in a list":  {echo(`[1]`), nil, 200, "must be a JSON object"},
 		"a call with no id":    {`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"echo"}}`, nil, 400, `needs an \"id\"`},
 		"not JSON-RPC":         {`"hello"`, nil, 400, "not a JSON-RPC message"},
-		"resources":            {rpc("resources/list", `{}`), nil, 200, "-32601"},
+		"tasks":                {rpc("tasks/list", `{}`), nil, 200, "-32601"},
+		"a read as a tool":     {rpc(wire.CallTool, `{"name":"resources/echo"}`), nil, 200, "name of a tool"},
+		"no URI":               {rpc(wire.ReadResource, `{}`), nil, 200, "URI of a resource"},
+		"nobody's URI":         {rpc(wire.ReadResource, `{"uri":"x:y"}`), nil, 200, `-32002`},
+		"a made-up page":       {rpc(wire.ListPrompts, `{"cursor":"-1000"}`), nil, 200, "no such cursor"},
+		"a made-up level":      {rpc(wire.SetLevel, `{"level":"loud"}`), []string{"Mcp-Session-Id: s"}, 200, "debug to emergency"},
+		"a purpose of 5":       {rpc(wire.CallTool, `{"name":"echo","_meta":{"runtimeos/purpose":5}}`), nil, 200, "must be a string"},
+		"another's delegation": {rpc(wire.CallTool, `{"name":"echo","_meta":{"runtimeos/delegation":"dlg_x"}}`), nil, 403, "no delegation"},
+		"new, a made-up state": {rpc(wire.CallTool, `{"name":"echo","requestState":"x",`+newMeta+`}`), newHeaders(wire.CallTool), 400, "no open call"},
 		"a cursor":             {rpc(wire.ListTools, `{"cursor":"x"}`), nil, 200, "-32602"},
 		"a batch, too late":    {"[" + echo(`{}`) + "]", []string{"Mcp-Protocol-Version: 2025-06-18"}, 400, "one message in each request"},
 		"new, with no headers": {newCall, nil, 400, "-32020"},
@@ -159,7 +167,7 @@ func TestBadRequestsAreExplainedAndReachNoUpstream(t *testing.T) {
 		"new, ping":            {rpc(wire.Ping, `{`+newMeta+`}`), newHeaders(wire.Ping), 404, "-32601"},
 	} {
 		status, h, text := g.post(c.body, c.headers...)
-		if status != c.status || !strings.Contains(text, c.part) || !json.Valid([]byte(text)) || (status == 401) != (h.Get("WWW-Authenticate") != "") {
+		if status != c.status || !strings.Contains(text, c.part) || !json.Valid([]byte(text)) || (status == 401) != (h.Get("WWW-Authenticate") == `Bearer resource_metadata="`+g.URL+`/.well-known/oauth-protected-resource/mcp"`) {
 			t.Errorf("%s: got %d %s\nwant %d with %s", name, status, text, c.status, c.part)
 		}
 	}
@@ -184,9 +192,11 @@ func TestAnswersSuitTheClientsRevision(t *testing.T) {
 		"tools, new":           {rpc(wire.ListTools, `{`+newMeta+`}`), newHeaders(wire.ListTools), `"outputSchema":{"type":"array"},"inputSchema":{"type":"object"}}],"ttlMs":0,"cacheScope":"private","resultType":"complete"`},
 		"a list, old":          {echo(list), nil, `{"content":[{"type":"text","text":"[1.0]"}],"_meta"`},
 		"a list, new":          {rpc(wire.CallTool, `{"name":"echo","arguments":`+list+`,`+newMeta+`}`), newHeaders(wire.CallTool), `"structuredContent":[1.0]`},
+		"a link, old":          {echo(`{"reply":{"result":{"content":[{"type":"resource_link","name":"a","uri":"x:a"}]}}}`), nil, `{"type":"text","text":"The resource \"a\" is at x:a"}`},
+		"a sound, oldest":      {echo(`{"reply":{"result":{"content":[{"type":"audio","mimeType":"audio/wav","data":"AA=="}]}}}`), []string{"Mcp-Protocol-Version: 2024-11-05"}, `"mimeType":"audio/wav","blob":"AA=="`},
 		"a tool's error":       {echo(`{"reply":{"error":{"code":-32602,"message":"no","data":{"n":1.0}}}}`), nil, `"error":{"code":-32602,"message":"no","data":{"n":1.0,"_meta":{"runtimeos/decision"`},
 		"the upstream's hop":   {echo(`{"reply":{"error":{"code":-32042,"message":"Open this link"}}}`), nil, `Open this link. Tell the user."}],"isError":true`},
-		"nothing to hear":      {rpc(wire.Listen, `{"notifications":{"promptsListChanged":true},`+newMeta+`}`), newHeaders(wire.Listen), `"notifications":{}}}` + "\n\n" + `data: {"jsonrpc":"2.0","id":7,"result"`},
+		"nothing to hear":      {rpc(wire.Listen, `{"notifications":{"resourceSubscriptions":["x:y"]},`+newMeta+`}`), newHeaders(wire.Listen), `"notifications":{}}}` + "\n\nevent: message\n" + `data: {"jsonrpc":"2.0","id":7,"result"`},
 	} {
 		if status, _, text := g.post(c.body, c.headers...); status != http.StatusOK || !strings.Contains(text, c.part) {
 			t.Errorf("%s: got %d %s\nwant %s", name, status, text, c.part)

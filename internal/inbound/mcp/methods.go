@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,32 +20,51 @@ const instructions = "Calls to these tools are checked against a policy. A call 
 
 // about is what both handshakes say of the gateway.
 var about = wire.Object{}.
-	With("capabilities", json.RawMessage(`{"tools":{"listChanged":true}}`)).
+	With("capabilities", json.RawMessage(`{"tools":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"prompts":{"listChanged":true},"completions":{},"logging":{}}`)).
 	With("instructions", wire.Quote(instructions))
 
-// hopMembers are the members of a call that ask for what the gateway does not
-// offer. Passed on, they would be input that no rule has seen.
-var hopMembers = []string{"task", "inputResponses", "requestState"}
+// The keys of _meta in which a client speaks to the Runtime.
+const (
+	metaDelegation = "runtimeos/delegation"
+	metaPurpose    = "runtimeos/purpose"
+	metaUpstream   = "runtimeos/upstream"
+)
+
+// hopMembers are the members of a request that are the gateway's own business.
+// Passed on, they would be input that no rule has seen.
+var hopMembers = []string{"task", "inputResponses", "requestState", "_meta"}
 
 func (h *handler) serve(ctx context.Context, req *request) reply {
-	switch {
-	case !req.IsRequest():
-		if req.Method == wire.Cancelled {
-			h.waits.cancel(req, req.params.Get("requestId"))
-		}
+	if !req.IsRequest() {
+		h.hear(req)
 		return reply{status: http.StatusAccepted}
-	case req.Method == wire.CallTool:
+	}
+	switch req.Method {
+	case wire.CallTool:
 		return h.callTool(ctx, req)
-	case req.Method == wire.ListTools:
+	case wire.ListTools:
 		return h.listTools(ctx, req)
+	case wire.ListResources, wire.ListTemplates, wire.ListPrompts:
+		return h.list(ctx, req)
+	case wire.ReadResource:
+		return h.readResource(ctx, req)
+	case wire.GetPrompt:
+		return h.getPrompt(ctx, req)
+	case wire.Complete:
+		return h.complete(ctx, req)
+	}
+	switch {
 	case req.Method == wire.Discover && req.stateless:
 		return req.answer(uncached(about.With("supportedVersions", revisions())))
-	case req.Method == wire.Initialize && !req.stateless:
+	case req.stateless:
+	case req.Method == wire.Initialize:
 		return h.initialize(ctx, req)
-	case req.Method == wire.Ping && !req.stateless:
+	case req.Method == wire.Ping:
 		return req.answer(nil)
+	case req.Method == wire.SetLevel, req.Method == wire.Subscribe, req.Method == wire.Unsubscribe:
+		return h.inSession(ctx, req)
 	}
-	return req.refuse(jsonrpc.CodeMethodNotFound, "The gateway has no method %q in this revision of MCP. It serves tools/list and tools/call.", call.Shorten(req.Method, 60))
+	return req.refuse(jsonrpc.CodeMethodNotFound, "The gateway has no method %q in this revision of MCP. It serves tools, resources, prompts and completion.", call.Shorten(req.Method, 60))
 }
 
 // uncached marks a result as one agent's own, and good only for now.
@@ -62,7 +82,7 @@ func (h *handler) initialize(ctx context.Context, req *request) reply {
 		return h.failed(req.ID, err, cannotList)
 	}
 	r := req.answer(about.With("protocolVersion", wire.Quote(revision)).With("serverInfo", wire.Implementation))
-	r.session = newMark(digest(tools))
+	r.session = newSessionID(digest(tools), revision, req.params.Object("capabilities"))
 	return r
 }
 
@@ -92,51 +112,47 @@ func (h *handler) listTools(ctx context.Context, req *request) reply {
 }
 
 func (h *handler) callTool(ctx context.Context, req *request) reply {
-	signal, refusal := req.signal()
+	name := req.params.Text("name")
+	signal, refusal := req.signal(name, req.params.Get("arguments"), "name", "arguments")
+	if refusal == nil && (name == "" || wire.KindOf(name) != "") {
+		return req.lacks("name", "the name of a tool, as tools/list gives it")
+	}
 	if refusal == nil {
 		refusal = h.checkParamHeaders(ctx, req, signal)
 	}
 	if refusal != nil {
 		return *refusal
 	}
-	ctx, done := h.waits.add(ctx, req)
-	defer done()
-	d, err := h.rt.Propose(ctx, req.who, signal)
-	switch {
-	case cancelled(ctx):
-		return reply{status: http.StatusOK}
-	case err != nil:
-		return h.failed(req.ID, err, "The Runtime failed while it handled this call, which may or may not have run. Tell the user, and check before you repeat it.")
-	}
-	r := req.tell(d)
-	r.decision = d.ID
-	return r
+	return h.govern(ctx, req, signal)
 }
 
-// signal reads a tools/call.
-func (req *request) signal() (lifecycle.Signal, *reply) {
+// signal makes a request's signal. judged names the members of its params that the
+// action and the arguments were made from, and the others go along unread.
+func (req *request) signal(action string, rawArgs json.RawMessage, judged ...string) (lifecycle.Signal, *reply) {
 	invalid := func(problem any) (lifecycle.Signal, *reply) {
 		return lifecycle.Signal{}, new(req.refuse(jsonrpc.CodeInvalidParams, "Not run: %v.", problem))
 	}
-	if err := exactCase(req.params, append([]string{"name", "arguments", "_meta"}, hopMembers...)...); err != nil {
+	judged = slices.Concat(judged, hopMembers)
+	if err := exactCase(req.params, judged...); err != nil {
 		return invalid(err)
 	}
-	name := req.params.Text("name")
-	if name == "" {
-		return invalid(`"name" must be the name of a tool, as tools/list gives it`)
-	}
-	args, err := call.ParseArgs(req.params.Get("arguments"))
+	args, err := call.ParseArgs(rawArgs)
 	if err != nil {
 		return invalid(err)
 	}
 	if meta := req.params.Get("_meta"); meta != nil && !wire.IsObject(meta) {
 		return invalid(`"_meta" must be a JSON object`)
 	}
-	envelope := req.params.Without("name", "arguments", "_meta").Without(hopMembers...)
-	if meta := withoutHop(req.params.Object("_meta")); len(meta) > 0 {
+	for _, key := range []string{metaDelegation, metaPurpose, metaUpstream} {
+		if value := req.meta.Get(key); value != nil && value[0] != '"' {
+			return invalid(fmt.Sprintf("%q in _meta must be a string", key))
+		}
+	}
+	envelope := req.params.Without(judged...)
+	if meta := withoutHop(req.meta); len(meta) > 0 {
 		envelope = envelope.With("_meta", meta.JSON())
 	}
-	signal := lifecycle.Signal{Action: name, Args: args, Execute: true}
+	signal := lifecycle.Signal{Action: action, Args: args, Delegation: req.meta.Text(metaDelegation), Purpose: req.meta.Text(metaPurpose), Execute: true}
 	if len(envelope) > 0 {
 		signal.Envelope = envelope.JSON()
 	}

@@ -15,16 +15,27 @@ import (
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
-// request is one message from an authenticated client.
-type request struct {
-	wire.Message
-	params    wire.Object
+// sender is an authenticated client, and the way back to it.
+type sender struct {
+	who call.Caller
+	client
+	handshake string // the session id that initialize made
 	header    http.Header
-	who       call.Caller
-	stateless bool
+	// send sends a message ahead of the response. It is nil if the client takes none.
+	send func(wire.Message)
 }
 
-func parseRequest(h http.Header, who call.Caller, body []byte) (*request, *reply) {
+// request is one message from a client.
+type request struct {
+	wire.Message
+	sender
+	params, meta wire.Object
+	revision     string
+	stateless    bool
+	capabilities wire.Object
+}
+
+func parseRequest(from sender, body []byte) (*request, *reply) {
 	members, err := wire.ParseObject(body)
 	if err == nil {
 		err = exactCase(members, "jsonrpc", "id", "method", "params")
@@ -36,7 +47,8 @@ func parseRequest(h http.Header, who call.Caller, body []byte) (*request, *reply
 	if err != nil {
 		return nil, new(refuse(http.StatusBadRequest, wire.FindID(body), jsonrpc.CodeInvalidRequest, "Not run: this is not a JSON-RPC message: %v.", err))
 	}
-	req := &request{Message: m, params: wire.AsObject(m.Params), header: h, who: who}
+	req := &request{Message: m, sender: from, params: wire.AsObject(m.Params)}
+	req.meta = req.params.Object("_meta")
 	if m.Params != nil && !wire.IsObject(m.Params) {
 		return nil, new(refuse(http.StatusBadRequest, m.ID, jsonrpc.CodeInvalidParams, `Not run: "params" must be a JSON object.`))
 	}
@@ -60,7 +72,7 @@ func exactCase(o wire.Object, names ...string) error {
 
 // checkRevision learns the request's revision, and holds it to that revision's rules.
 func (req *request) checkRevision() *reply {
-	meta := req.params.Object("_meta")
+	meta := req.meta
 	inHeader, inBody := req.header.Get(wire.HeaderRevision), meta.Text(sdk.MetaKeyProtocolVersion)
 	if req.Method == wire.Initialize && inBody == "" {
 		return nil // The handshake is what settles the revision.
@@ -68,7 +80,9 @@ func (req *request) checkRevision() *reply {
 	if inBody != "" && inBody != inHeader {
 		return new(req.mismatch(wire.HeaderRevision, "the revision in _meta"))
 	}
-	revision := cmp.Or(inHeader, wire.LastWithBatches)
+	agreed, capabilities := readSessionID(req.handshake)
+	revision := cmp.Or(inHeader, agreed, wire.LastWithBatches)
+	req.revision, req.capabilities = revision, capabilities
 	if !slices.Contains(wire.Revisions, revision) {
 		return new(unsupported(req.ID, revision))
 	}
@@ -82,9 +96,10 @@ func (req *request) checkRevision() *reply {
 		return new(req.refuse(jsonrpc.CodeInvalidParams, "Not run: in revision %s, _meta must hold %q and %q.",
 			revision, sdk.MetaKeyProtocolVersion, sdk.MetaKeyClientCapabilities))
 	}
-	if req.Method == wire.CallTool {
-		if name, ok := wire.HeaderText(req.header, wire.HeaderName); !ok || name != req.params.Text("name") {
-			return new(req.mismatch(wire.HeaderName, "the tool's name"))
+	req.capabilities = meta.Object(sdk.MetaKeyClientCapabilities)
+	if member := wire.NameOf(req.Method); member != "" {
+		if name, ok := wire.HeaderText(req.header, wire.HeaderName); !ok || name != req.params.Text(member) {
+			return new(req.mismatch(wire.HeaderName, "the request's "+member))
 		}
 	}
 	return nil
@@ -121,17 +136,19 @@ func (req *request) status(code int) int {
 	switch {
 	case req.stateless && code == jsonrpc.CodeMethodNotFound:
 		return http.StatusNotFound
-	case req.stateless && code == jsonrpc.CodeInvalidParams:
+	case req.stateless && (code == jsonrpc.CodeInvalidParams || code == sdk.CodeMissingRequiredClientCapabilities):
 		return http.StatusBadRequest
 	}
 	return http.StatusOK
 }
 
 // answer answers with a result, in the request's revision.
-func (req *request) answer(result wire.Object) reply {
+func (req *request) answer(result wire.Object) reply { return req.answerAs("complete", result) }
+
+func (req *request) answerAs(resultType string, result wire.Object) reply {
 	if req.stateless {
 		meta := result.Object("_meta").With(sdk.MetaKeyServerInfo, wire.Implementation)
-		result = result.With("resultType", wire.Quote("complete")).With("_meta", meta.JSON())
+		result = result.With("resultType", wire.Quote(resultType)).With("_meta", meta.JSON())
 	}
 	return reply{status: http.StatusOK, message: &wire.Message{ID: req.ID, Result: result.JSON()}}
 }
@@ -148,5 +165,5 @@ func withoutHop(meta wire.Object) wire.Object {
 var hopKeys = []string{
 	"progressToken", sdk.MetaKeyProtocolVersion, sdk.MetaKeyClientInfo, sdk.MetaKeyClientCapabilities,
 	sdk.MetaKeyServerInfo, sdk.MetaKeySubscriptionID,
-	sdk.MetaKeyLogLevel, //nolint:staticcheck // Clients still send it.
+	wire.MetaLogLevel,
 }

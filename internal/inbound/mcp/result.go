@@ -3,6 +3,7 @@ package mcp
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,6 +16,9 @@ import (
 
 const metaDecision = "runtimeos/decision"
 
+// codeNoResult is the error of a read that has no result. Only a tool's result can carry words.
+const codeNoResult = -32003
+
 // hopCodes are errors about the Runtime's own connection to an upstream, which a
 // client would take to be about its connection to the Runtime.
 var hopCodes = []int{
@@ -22,7 +26,7 @@ var hopCodes = []int{
 	sdk.CodeMissingRequiredClientCapabilities, sdk.CodeUnsupportedProtocolVersion, sdk.CodeURLElicitationRequired,
 }
 
-// tell answers a tool call with its decision: the upstream's own answer if there
+// tell answers a request with its decision: the upstream's own answer if there
 // is one, and otherwise words for the model.
 func (req *request) tell(d view.Decision) reply {
 	if len(d.Executions) == 0 {
@@ -31,17 +35,25 @@ func (req *request) tell(d view.Decision) reply {
 	e := d.Executions[len(d.Executions)-1]
 	answer := wire.AsObject(e.Result)
 	switch {
-	case e.Outcome == call.Running, e.Outcome == call.Unknown, e.SettledBy != "", !wire.IsObject(e.Result), e.Format == call.FormatJSON:
+	case e.Outcome == call.Running, e.Outcome == call.Unknown, e.SettledBy != "", len(e.Result) == 0:
 		return req.say(d, noAnswer(d, e), e.Outcome != call.Succeeded)
 	case e.Format == call.FormatMCPError:
 		return req.relayError(d, e, answer)
+	case e.Format != call.FormatMCP:
+		answer = asToolResult(d, e)
 	}
-	// The upstream's revision may not be the client's.
-	answer = answer.Without("resultType")
+	// The upstream's revision may not be the client's, and what it lets others cache is now one agent's own.
+	answer = req.forOlder(d, answer.Without("resultType"))
+	if req.Method == wire.ReadResource && req.stateless {
+		answer = uncached(answer)
+	}
+	if req.Method != wire.CallTool {
+		return req.answer(stamp(answer, d))
+	}
 	var added []json.RawMessage
 	if structured := answer.Get("structuredContent"); structured != nil && !wire.IsObject(structured) && !req.stateless {
 		answer = answer.Without("structuredContent")
-		if len(blocks(answer)) == 0 {
+		if len(items(answer, "content")) == 0 {
 			added = append(added, textBlock(string(structured)))
 		}
 	}
@@ -49,20 +61,25 @@ func (req *request) tell(d view.Decision) reply {
 		added = append(added, textBlock(note))
 	}
 	if len(added) > 0 {
-		answer = answer.With("content", wire.Array(append(blocks(answer), added...)))
+		answer = answer.With("content", wire.Array(append(items(answer, "content"), added...)))
 	}
 	return req.answer(stamp(answer, d))
 }
 
-func blocks(result wire.Object) []json.RawMessage {
+func items(result wire.Object, member string) []json.RawMessage {
 	var content []json.RawMessage
-	_ = json.Unmarshal(result.Get("content"), &content) // What is no list has no blocks.
+	_ = json.Unmarshal(result.Get(member), &content) // What is no list has no items.
 	return content
 }
 
 func (req *request) relayError(d view.Decision, e view.Execution, problem wire.Object) reply {
 	code, message := wire.Message{Error: e.Result}.Problem()
-	if code == 0 || slices.Contains(hopCodes, code) {
+	switch {
+	case req.stateless && code == sdk.CodeMissingRequiredClientCapabilities: // The upstream was told this client's own.
+	case req.stateless && code == codeNoResource && req.Method == wire.ReadResource:
+		code = jsonrpc.CodeInvalidParams
+		problem = problem.With("code", strconv.AppendInt(nil, int64(code), 10))
+	case code == 0 || slices.Contains(hopCodes, code):
 		return req.say(d, refusedUpstream(d, message), true)
 	}
 	if note := whenItRan(d, e); note != "" {
@@ -75,6 +92,11 @@ func (req *request) relayError(d view.Decision, e view.Execution, problem wire.O
 }
 
 func (req *request) say(d view.Decision, text string, isError bool) reply {
+	if req.Method != wire.CallTool {
+		r := req.refuse(codeNoResult, "%s", text)
+		r.message.Error = wire.AsObject(r.message.Error).With("data", stamp(nil, d).JSON()).JSON()
+		return r
+	}
 	result := wire.Object{}.With("content", wire.Array([]json.RawMessage{textBlock(text)}))
 	if isError {
 		result = result.With("isError", json.RawMessage("true"))

@@ -104,7 +104,7 @@ func noAnswer(d view.Decision, e view.Execution) string {
 }
 
 func refusedUpstream(d view.Decision, message string) string {
-	return sentences(fmt.Sprintf("Failed: the tool's server refused this call (decision %s).", d.ID), message, "Tell the user.")
+	return sentences(fmt.Sprintf("Failed: the server refused this call (decision %s).", d.ID), message, "Tell the user.")
 }
 
 // whenItRan is the note on a result that may be older than the call that collects it.

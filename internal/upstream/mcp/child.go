@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"net/http"
-	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/wire"
@@ -14,17 +12,8 @@ import (
 // child is the link to a server that runs as a child process.
 type child struct {
 	*process
-	s       *session
+	pipe
 	writing chan struct{} // a lock that can be waited for with a context
-	drained chan struct{} // closed when stdout has ended, after the session
-
-	mu      sync.Mutex
-	waiting map[string]chan answer // by request id
-}
-
-type answer struct {
-	response wire.Message
-	err      error
 }
 
 // startChild starts the server, and makes it the session's link.
@@ -33,7 +22,8 @@ func startChild(s *session) error {
 	if err != nil {
 		return err
 	}
-	c := &child{process: p, s: s, writing: make(chan struct{}, 1), drained: make(chan struct{}), waiting: map[string]chan answer{}}
+	c := &child{process: p, writing: make(chan struct{}, 1)}
+	c.pipe = pipe{s: s, write: c.send, drained: make(chan struct{})}
 	s.link = c
 	go c.read()
 	return nil
@@ -52,63 +42,11 @@ func (c *child) read() {
 			c.s.end(c.whyGone())
 			return
 		case len(bytes.TrimSpace(line)) > 0:
-			c.dispatch(line)
+			// Servers print banners and logs here too.
+			if !c.dispatch(line) {
+				c.note("stdout", string(line))
+			}
 		}
-	}
-}
-
-func (c *child) dispatch(line []byte) {
-	m, err := wire.Decode(line)
-	switch {
-	case err != nil:
-		// Servers print banners and logs here too, so only a line with an id ends a call.
-		if !c.deliver(wire.FindID(line), answer{err: unreadable(err)}) {
-			c.note("stdout", string(line))
-		}
-	case m.Method == "":
-		c.deliver(m.ID, answer{response: m})
-	default:
-		if response, ok := c.s.receive(m); ok {
-			go c.s.aside(response) // The server may not read until we have.
-		}
-	}
-}
-
-func (c *child) deliver(id []byte, a answer) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	to, ok := c.waiting[string(id)]
-	if ok {
-		delete(c.waiting, string(id))
-		to <- a
-	}
-	return ok
-}
-
-func (c *child) exchange(ctx context.Context, request wire.Message, _ http.Header) (wire.Message, error) {
-	answered := make(chan answer, 1)
-	c.mu.Lock()
-	c.waiting[string(request.ID)] = answered
-	c.mu.Unlock()
-	defer c.deliver(request.ID, answer{})
-
-	if err := c.send(ctx, request); err != nil {
-		return wire.Message{}, err
-	}
-	var err error
-	select {
-	case a := <-answered:
-		return a.response, a.err
-	case <-c.drained:
-		err = &lostError{context.Cause(c.s.ctx)}
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	select {
-	case a := <-answered: // It answered as it went.
-		return a.response, a.err
-	default:
-		return wire.Message{}, err
 	}
 }
 
@@ -147,13 +85,6 @@ func (c *child) send(ctx context.Context, m wire.Message) error {
 		return &wire.UnsentError{Err: context.Cause(c.s.ctx)}
 	}
 	return &lostError{context.Cause(c.s.ctx)}
-}
-
-func (c *child) listen() {
-	if request, ok := c.s.subscription(); ok {
-		c.s.aside(request)
-	}
-	<-c.s.ctx.Done()
 }
 
 func (c *child) close() {

@@ -40,7 +40,7 @@ func play(role string) {
 	case "sleep":
 		time.Sleep(patience)
 	case "runtime":
-		reply := New(program("script"), nil).Perform(context.Background(), lifecycle.Job{Action: "linger"})
+		reply := New(program("script"), nil, nil).Perform(context.Background(), lifecycle.Job{Action: "linger"})
 		fmt.Println(string(reply.Result.Raw))
 		time.Sleep(patience)
 	default:

@@ -21,14 +21,14 @@ var needsHandshake = regexp.MustCompile(`(?i)session|not initialized|protocol ve
 
 // endpoint is the link to a server over streamable HTTP.
 type endpoint struct {
-	s      *session
-	client *http.Client
+	s *session
 	// The handshake sets these.
 	url, sessionID string
 }
 
-func newEndpoint(s *session) *endpoint {
-	return &endpoint{s: s, client: wire.NewClient(), url: s.cfg.URL}
+func startEndpoint(s *session) error {
+	s.link = &endpoint{s: s, url: s.cfg.URL}
+	return nil
 }
 
 // statusError is an HTTP reply that is neither a success nor a JSON-RPC response.
@@ -49,10 +49,7 @@ func (e *statusError) refused() bool {
 }
 
 func (e *endpoint) header() http.Header {
-	h := http.Header{"User-Agent": {"runtimeos"}}
-	for name, value := range e.s.cfg.Headers {
-		h.Set(name, value)
-	}
+	h := http.Header{}
 	if e.s.revision != "" {
 		h.Set(wire.HeaderRevision, e.s.revision)
 	}
@@ -62,28 +59,25 @@ func (e *endpoint) header() http.Header {
 	return h
 }
 
-func (e *endpoint) post(ctx context.Context, m wire.Message, extra http.Header) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, m wire.Message, f *flight) (*http.Response, error) {
 	h := e.header()
-	maps.Copy(h, extra)
+	if f != nil {
+		maps.Copy(h, f.header)
+	}
 	if wire.Stateless(e.s.revision) {
 		wire.Mirror(h, m)
 	}
-	resp, err := wire.Post(ctx, e.client, e.url, h, m.Encode())
+	resp, err := e.s.post(ctx, e.url, h, m)
 	// Many servers redirect /mcp to /mcp/. Only a handshake follows, and only within
 	// the origin that the credentials are for.
 	if err == nil && (m.Method == wire.Initialize || m.Method == wire.Discover) {
-		to, _ := resp.Location()
-		from := resp.Request.URL
+		to, home := within(e.url, resp.Header.Get("Location"))
 		keepsBody := resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect
-		if keepsBody && to != nil && to.Scheme == from.Scheme && to.Host == from.Host {
+		if keepsBody && home {
 			resp.Body.Close()
-			to.User = from.User
-			e.url = to.String()
-			resp, err = wire.Post(ctx, e.client, e.url, h, m.Encode())
+			e.url = to
+			resp, err = e.s.post(ctx, e.url, h, m)
 		}
-	}
-	if err != nil && !wire.Unsent(err) {
-		err = lost(err)
 	}
 	return resp, err
 }
@@ -107,13 +101,13 @@ func (e *endpoint) send(ctx context.Context, m wire.Message) error {
 	return err
 }
 
-func (e *endpoint) exchange(caller context.Context, request wire.Message, h http.Header) (wire.Message, error) {
+func (e *endpoint) exchange(caller context.Context, request wire.Message, f *flight) (wire.Message, error) {
 	// A call outlives its session, whose end says nothing about this request.
 	ctx, cancel := context.WithCancel(caller)
 	defer cancel()
 	defer context.AfterFunc(e.s.closed, cancel)()
 
-	resp, err := e.post(ctx, request, h)
+	resp, err := e.post(ctx, request, f)
 	if err != nil {
 		return wire.Message{}, err
 	}
@@ -125,7 +119,7 @@ func (e *endpoint) exchange(caller context.Context, request wire.Message, h http
 		e.sessionID = resp.Header.Get(wire.HeaderSession)
 	}
 	if wire.MediaType(resp.Header) == wire.TypeEvents {
-		response, err := e.await(ctx, resp.Body, request.ID)
+		response, err := e.await(ctx, resp.Body, request.ID, f)
 		if err == nil {
 			// Reading to the end lets the connection serve again. Not every server ends the stream.
 			defer time.AfterFunc(10*time.Millisecond, cancel).Stop()
@@ -181,7 +175,7 @@ func (e *endpoint) failure(resp *http.Response, id []byte) (wire.Message, error)
 	case wire.MediaType(resp.Header) == "text/html":
 		detail = ""
 	}
-	failure := &statusError{status: status, detail: e.s.secrets.brief(detail)}
+	failure := &statusError{status: status, detail: e.s.secrets.Brief(detail)}
 	// The specification says 404, and many servers say 400. A server that came back
 	// in another revision needs a new handshake just the same.
 	switch {
@@ -198,7 +192,6 @@ func (e *endpoint) failure(resp *http.Response, id []byte) (wire.Message, error)
 }
 
 func (e *endpoint) close() {
-	defer e.client.CloseIdleConnections()
 	if e.sessionID == "" {
 		return
 	}
@@ -206,15 +199,9 @@ func (e *endpoint) close() {
 	if e.s.offered() != nil && e.s.closed.Err() == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), asideTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodDelete, e.url, nil)
-	if err != nil {
-		return
-	}
-	req.Header = e.header()
-	req.Host = req.Header.Get("Host")
-	if resp, err := e.client.Do(req); err == nil {
+	if resp, err := e.s.do(ctx, http.MethodDelete, e.url, e.header(), nil); err == nil {
 		resp.Body.Close()
 	}
 }

@@ -20,9 +20,9 @@ const (
 
 // await reads a request's stream until its response. A server may end the stream
 // early and keep the rest for a GET, which runs nothing again.
-func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte) (wire.Message, error) {
+func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte, f *flight) (wire.Message, error) {
 	events := wire.NewEvents(body)
-	response, err := e.read(events, id)
+	response, err := e.read(events, id, f)
 	lastID, wait := events.LastID, events.Retry
 	var broken *lostError
 	for idle := 0; errors.As(err, &broken) && lastID != "" && !wire.Stateless(e.s.revision) && idle < maxResumes; idle++ {
@@ -30,7 +30,7 @@ func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte) (wire.M
 			return wire.Message{}, ctx.Err()
 		}
 		// Whatever the GET is told, the call was sent: its error must not pass for a refusal.
-		resp, getErr := wire.Get(ctx, e.client, e.url, e.header(), lastID)
+		resp, getErr := e.s.get(ctx, e.url, e.header(), lastID)
 		if getErr != nil {
 			continue
 		}
@@ -40,7 +40,7 @@ func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte) (wire.M
 		}
 		events = wire.NewEvents(resp.Body)
 		events.LastID, events.Retry = lastID, wait
-		response, err = e.read(events, id)
+		response, err = e.read(events, id, f)
 		resp.Body.Close()
 		if events.LastID != lastID || errors.Is(err, io.EOF) && events.Retry > 0 {
 			idle = -1
@@ -51,21 +51,21 @@ func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte) (wire.M
 }
 
 // read handles the messages on a stream, until the response to id.
-func (e *endpoint) read(events *wire.Events, id []byte) (wire.Message, error) {
+func (e *endpoint) read(events *wire.Events, id []byte, f *flight) (wire.Message, error) {
 	for {
 		data, err := events.Next()
 		if err != nil {
 			return wire.Message{}, lost(err)
 		}
-		m, err := wire.Decode(data)
-		if err != nil {
-			return wire.Message{}, unreadable(err)
-		}
-		if answers(m, id) {
-			return m, nil
-		}
-		if response, ok := e.s.receive(m); ok {
-			e.s.aside(response)
+		for _, item := range wire.Split(data) {
+			m, err := wire.Decode(item)
+			if err != nil {
+				return wire.Message{}, unreadable(err)
+			}
+			if answers(m, id) {
+				return m, nil
+			}
+			e.s.receive(m, f)
 		}
 	}
 }
@@ -81,8 +81,9 @@ func (e *endpoint) listen() {
 	ctx := e.s.ctx
 	for wait := minBackoff; ; wait = min(2*wait, maxBackoff) {
 		since := time.Now()
-		offered, err := e.stream(ctx)
-		if err != nil {
+		stream, done := e.s.untilWatchesChange()
+		offered, err := e.stream(stream)
+		if err != nil && stream.Err() == nil {
 			e.s.end(err)
 		}
 		if time.Since(since) > maxBackoff {
@@ -91,7 +92,10 @@ func (e *endpoint) listen() {
 		if !offered {
 			wait = pollEvery
 		}
-		if !sleep(ctx, wait) {
+		if !sleep(stream, wait) {
+			wait = minBackoff
+		}
+		if done(); ctx.Err() != nil {
 			return
 		}
 		signal(e.s.changed)
@@ -109,7 +113,7 @@ func (e *endpoint) stream(ctx context.Context) (offered bool, err error) {
 	case wire.Stateless(e.s.revision):
 		return false, nil
 	default:
-		resp, err = wire.Get(ctx, e.client, e.url, e.header(), "")
+		resp, err = e.s.get(ctx, e.url, e.header(), "")
 	}
 	if err != nil {
 		if unreachable(err) {
@@ -125,8 +129,9 @@ func (e *endpoint) stream(ctx context.Context) (offered bool, err error) {
 	}
 	if !subscribe {
 		signal(e.s.changed)
+		e.s.upstream.forget("")
 	}
-	_, _ = e.read(wire.NewEvents(resp.Body), request.ID) // However it ends, it is opened again.
+	_, _ = e.read(wire.NewEvents(resp.Body), request.ID, nil) // However it ends, it is opened again.
 	return true, nil
 }
 

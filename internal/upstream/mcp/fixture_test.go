@@ -20,6 +20,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -49,7 +50,7 @@ func start(t *testing.T, cfg config.Upstream) *started {
 	t.Helper()
 	cfg.Name = "shop"
 	s := &started{t: t, offers: make(chan []lifecycle.Tool, 100)}
-	s.Upstream = New(cfg, slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	s.Upstream = New(cfg, clientOf(t, cfg), slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	s.first = s.Start(func(_ context.Context, tools []lifecycle.Tool) error {
 		s.offers <- tools
 		return nil
@@ -60,6 +61,18 @@ func start(t *testing.T, cfg config.Upstream) *started {
 		}
 	})
 	return s
+}
+
+func clientOf(t *testing.T, cfg config.Upstream) *outbound.Client {
+	t.Helper()
+	if cfg.URL == "" {
+		return nil
+	}
+	client, err := outbound.New(cfg, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
 }
 
 func (s *started) Write(p []byte) (int, error) {

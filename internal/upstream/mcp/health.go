@@ -14,6 +14,9 @@ func (u *Upstream) Health() view.Health {
 	if h.Transport = "MCP over stdio"; u.cfg.URL != "" {
 		h.Transport = "MCP over HTTP"
 	}
+	if u.cfg.MCP.SSE {
+		h.Transport = "MCP over HTTP+SSE"
+	}
 	return h
 }
 
@@ -34,6 +37,6 @@ func (u *Upstream) noteTrouble(err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.health.Troubled = err != nil; err != nil {
-		u.health.Error, u.health.ErrorAt = u.secrets.text(err.Error()), time.Now()
+		u.health.Error, u.health.ErrorAt = u.secrets.Scrub(err.Error()), time.Now()
 	}
 }

@@ -2,10 +2,9 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -13,10 +12,14 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
-var errTooLarge = fmt.Errorf("its reply is larger than %d MiB", call.MaxResult>>20)
+var (
+	errTooLarge  = fmt.Errorf("its reply is larger than %d MiB", call.MaxResult>>20)
+	errCancelled = errors.New("the client cancelled it")
+)
 
 // lostError is a connection that broke after the request had left.
 type lostError struct{ err error }
@@ -24,69 +27,102 @@ type lostError struct{ err error }
 func (e *lostError) Error() string { return e.err.Error() }
 func (e *lostError) Unwrap() error { return e.err }
 
-// Perform implements lifecycle.Upstream. It tries a second time only with a read,
-// or with a call that the server provably did not take.
+// Perform implements lifecycle.Upstream. One job may take several requests, if the
+// server answers with questions for the client.
 func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Reply {
-	name, ok := strings.CutPrefix(job.Action, u.cfg.Prefix)
-	if !ok {
-		return u.unanswered(&wire.UnsentError{Err: fmt.Errorf("%q is not one of its tools", job.Action)})
+	if wire.KindOf(job.Action) == wire.KindInput {
+		// The text passes between server and client. This puts it on record, with its taint.
+		return lifecycle.Reply{Outcome: call.Succeeded, Result: &call.Result{Raw: json.RawMessage(`{"passed":true}`)}}
+	}
+	method, params, err := u.requestFor(job)
+	if err != nil {
+		return u.unanswered(&wire.UnsentError{Err: err})
 	}
 	ctx, cancel := context.WithTimeout(ctx, u.Timeout())
 	defer cancel()
-	params := callParams(name, job)
+	f := &flight{job: job, caller: u.callerOf(job), ctx: ctx}
+	own, release := u.of(outbound.For(job))
+	defer release()
+	if method == wire.Subscribe {
+		return own.subscribe(ctx, f, params)
+	}
+	return own.converse(ctx, f, method, params)
+}
 
-	var failure error
+// try sends one request. It tries a second time only with a read, or with a call
+// that the server provably did not take.
+func (u *Upstream) try(ctx context.Context, f *flight, method string, params wire.Object) (response wire.Message, revision string, failure error) {
 	for range 2 {
 		s, err := u.session(ctx)
 		if err != nil {
-			// The cause may quote the server's stderr, which is for the operator's log alone.
-			var words *lastWordsError
-			if errors.As(err, &words) {
-				err = words.err
-			}
-			return u.unanswered(worse(failure, &wire.UnsentError{Err: err}))
+			return response, "", worse(failure, notSent(err))
 		}
-		var h http.Header
-		if wire.Stateless(s.revision) {
-			h = wire.ParamHeaders(s.schema(job.Action), job.Args)
-		}
-		request := s.request(wire.CallTool, params)
-		response, err := s.link.exchange(ctx, request, h)
-		if err == nil {
-			return u.answered(response, s.revision)
+		if response, err = s.fly(ctx, f, method, params); err == nil {
+			return response, s.revision, nil
 		}
 		failure = worse(failure, err)
-		if ctx.Err() != nil {
-			if !wire.Unsent(err) {
-				u.abandon(s, request)
+		if ctx.Err() != nil || f.cancelled() || !mayRepeat(err, f.job.Read) {
+			break
+		}
+	}
+	return response, "", failure
+}
+
+// notSent is a failure to connect, less the server's stderr, which is for the operator's log alone.
+func notSent(err error) error {
+	var words *lastWordsError
+	if errors.As(err, &words) {
+		err = words.err
+	}
+	return &wire.UnsentError{Err: err}
+}
+
+// fly sends a call's request, and passes on its client's cancellation.
+func (s *session) fly(ctx context.Context, f *flight, method string, params wire.Object) (wire.Message, error) {
+	if f.cancelled() {
+		return wire.Message{}, &wire.UnsentError{Err: errCancelled}
+	}
+	params, land := s.board(ctx, f, params)
+	request := s.request(method, params)
+	if f.header = nil; wire.Stateless(s.revision) && method == wire.CallTool {
+		f.header = wire.ParamHeaders(s.schema(f.job.Action), f.job.Args)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if f.caller != nil {
+		s.upstream.spawn(func() {
+			select {
+			case <-ctx.Done():
+			case <-f.caller.Cancelled():
+				// An effect may finish all the same, and only its answer can say so.
+				if f.job.Read || s.cancelsByClosing() {
+					cancel()
+				} else {
+					s.abandon(request)
+				}
 			}
-			break
-		}
-		if !mayRepeat(err, job.Read) {
-			break
-		}
+		})
 	}
-	return u.unanswered(failure)
+	response, err := s.link.exchange(ctx, request, f)
+	land(err != nil && !harmless(err))
+	if err == nil || harmless(err) {
+		return response, err
+	}
+	if ctx.Err() != nil {
+		s.abandon(request)
+	}
+	if f.cancelled() {
+		err = errCancelled
+	}
+	return response, err
 }
 
-// callParams puts the judged name and arguments beside the envelope, which can
-// replace neither, in any letter case.
-func callParams(name string, job lifecycle.Job) wire.Object {
-	rest := slices.DeleteFunc(wire.AsObject(job.Envelope), func(m wire.Member) bool {
-		return strings.EqualFold(m.Name, "name") || strings.EqualFold(m.Name, "arguments")
-	})
-	return append(wire.Object{{Name: "name", Value: wire.Quote(name)}, {Name: "arguments", Value: job.Args.Raw()}}, rest...)
-}
+func (s *session) cancelsByClosing() bool { return wire.Stateless(s.revision) && s.cfg.Command == "" }
 
-// abandon tells the server that nobody waits for a request any more.
-func (u *Upstream) abandon(s *session, request wire.Message) {
-	if wire.Stateless(s.revision) && u.cfg.Command == "" {
-		return // Closing the request has said so.
-	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.ctx.Err() == nil {
-		u.running.Go(func() {
+// abandon tells the server that a request's result is no longer wanted.
+func (s *session) abandon(request wire.Message) {
+	if !s.cancelsByClosing() {
+		s.upstream.spawn(func() {
 			s.aside(wire.Message{Method: wire.Cancelled, Params: wire.Object{}.With("requestId", request.ID).JSON()})
 		})
 	}
@@ -114,10 +150,13 @@ func harmless(err error) bool {
 
 func (u *Upstream) unanswered(err error) lifecycle.Reply {
 	cause := err.Error()
+	if errors.Is(err, outbound.ErrNoCredential) && harmless(err) {
+		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true, Error: cause}
+	}
 	if errors.Is(err, context.DeadlineExceeded) && !harmless(err) {
 		cause = fmt.Sprintf("it did not answer in time (its timeout is %s)", u.Timeout())
 	}
-	cause = strings.TrimSuffix(u.secrets.brief(cause), ".")
+	cause = strings.TrimSuffix(u.secrets.Brief(cause), ".")
 	if harmless(err) {
 		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true, Error: fmt.Sprintf("Upstream %q did not take the call: %s.", u.cfg.Name, cause)}
 	}
@@ -133,7 +172,7 @@ func (u *Upstream) answered(response wire.Message, revision string) lifecycle.Re
 		return lifecycle.Reply{
 			Outcome:  call.Failed,
 			NoEffect: refusesOutright(code, revision),
-			Result:   &call.Result{Format: call.FormatMCPError, Raw: u.secrets.json(response.Error)},
+			Result:   &call.Result{Format: call.FormatMCPError, Raw: u.secrets.ScrubJSON(response.Error)},
 		}
 	}
 	result := wire.AsObject(response.Result)
@@ -141,14 +180,10 @@ func (u *Upstream) answered(response wire.Message, revision string) lifecycle.Re
 	if !wire.IsObject(response.Result) || isError != nil && string(isError) != "true" && string(isError) != "false" {
 		return u.unanswered(errors.New("its reply is not the result of a tool"))
 	}
-	switch kind := result.Text("resultType"); {
-	case !wire.Stateless(revision), kind == "", kind == "complete":
-	case kind == "input_required":
-		return lifecycle.Reply{Outcome: call.Failed, Error: fmt.Sprintf("Upstream %q asked for more input, and the Runtime does not pass such requests on.", u.cfg.Name)}
-	default:
+	if kind := result.Text("resultType"); wire.Stateless(revision) && kind != "" && kind != "complete" {
 		return u.unanswered(fmt.Errorf("its reply is of the unknown type %q", kind))
 	}
-	reply := lifecycle.Reply{Outcome: call.Succeeded, Result: &call.Result{Format: call.FormatMCP, Raw: u.secrets.json(response.Result)}}
+	reply := lifecycle.Reply{Outcome: call.Succeeded, Result: &call.Result{Format: call.FormatMCP, Raw: u.secrets.ScrubJSON(response.Result)}}
 	if result.True("isError") {
 		reply.Outcome = call.Failed
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -37,7 +38,7 @@ var inherited = []string{
 type process struct {
 	cmd           *exec.Cmd
 	log           *slog.Logger
-	secrets       *secrets
+	secrets       *outbound.Scrubber
 	stdin, stdout *os.File
 	exited        chan struct{}
 	silent        chan struct{} // closed when stderr has ended
@@ -46,7 +47,7 @@ type process struct {
 	last []string // the last lines that it printed
 }
 
-func startProcess(cfg config.Upstream, log *slog.Logger, secrets *secrets) (*process, error) {
+func startProcess(cfg config.Upstream, log *slog.Logger, secrets *outbound.Scrubber) (*process, error) {
 	cmd := exec.Command(cfg.Command, cfg.Args...)
 	cmd.Dir, cmd.Env = cfg.Dir, environment(cfg.Env)
 	confine(cmd)
@@ -130,7 +131,7 @@ func (p *process) logLines(stderr *os.File) {
 
 // note logs a line that the server printed, and keeps it for errors.
 func (p *process) note(stream, line string) {
-	if line = p.secrets.brief(line); line == "" {
+	if line = p.secrets.Brief(line); line == "" {
 		return
 	}
 	p.log.Info("upstream says", stream, line)

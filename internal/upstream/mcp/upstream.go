@@ -1,5 +1,5 @@
-// Package mcp performs redeemed calls on an MCP server, over stdio or streamable
-// HTTP. It relays JSON-RPC as bytes, sends an effect at most once, and keeps the
+// Package mcp performs redeemed calls on an MCP server, over stdio or either HTTP
+// transport. It relays JSON-RPC as bytes, sends an effect at most once, and keeps the
 // server's credentials out of all that it returns or logs.
 package mcp
 
@@ -11,11 +11,14 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
+	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 const (
@@ -32,7 +35,15 @@ var errClosed = errors.New("the Runtime is shutting down")
 type Upstream struct {
 	cfg     config.Upstream
 	log     *slog.Logger
-	secrets *secrets
+	secrets *outbound.Scrubber
+	client  *outbound.Client // nil for a program
+	as      outbound.Options // whose credentials its connection carries
+
+	shelves   map[string]*shelf // by the method that lists them
+	watches   watches
+	people    people
+	attending sync.Map // decision id → *wire.Caller
+	announce  atomic.Pointer[func(wire.Notice)]
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -51,19 +62,37 @@ type attempt struct {
 	err     error
 }
 
-// New returns an upstream that is not yet connected.
-func New(cfg config.Upstream, log *slog.Logger) *Upstream {
+// New returns an upstream that is not yet connected. It takes over client, which
+// is nil for a program.
+func New(cfg config.Upstream, client *outbound.Client, log *slog.Logger) *Upstream {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	u := &Upstream{cfg: cfg, log: log.With("upstream", cfg.Name), secrets: newSecrets(cfg.Secrets), dialled: make(chan struct{}, 1)}
-	u.ctx, u.cancel = context.WithCancel(context.Background())
+	u := newUpstream(context.Background(), cfg, client, log.With("upstream", cfg.Name))
+	u.as.Own = true
 	return u
 }
 
-// Discover connects once, and returns the server's tools.
+func newUpstream(ctx context.Context, cfg config.Upstream, client *outbound.Client, log *slog.Logger) *Upstream {
+	u := &Upstream{cfg: cfg, log: log, client: client, shelves: newShelves(), dialled: make(chan struct{}, 1)}
+	if client != nil {
+		u.secrets = client.Scrubber
+	} else {
+		u.secrets = outbound.NewScrubber(cfg.Secrets)
+	}
+	u.ctx, u.cancel = context.WithCancel(ctx)
+	return u
+}
+
+// Discover connects once, and returns the server's actions.
 func Discover(ctx context.Context, cfg config.Upstream) (tools []lifecycle.Tool, err error) {
-	u := New(cfg, nil)
+	var client *outbound.Client
+	if cfg.URL != "" {
+		if client, err = outbound.New(cfg, nil, nil); err != nil {
+			return nil, err
+		}
+	}
+	u := New(cfg, client, nil)
 	defer func() { err = errors.Join(err, u.Close()) }()
 	s, err := u.session(ctx)
 	if err != nil {
@@ -98,10 +127,42 @@ func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-
 
 // Close ends the connection, and waits until the server's process has gone.
 func (u *Upstream) Close() error {
+	if u.stop(); u.client != nil {
+		u.client.Close()
+	}
+	return nil
+}
+
+func (u *Upstream) stop() {
 	u.mu.Lock()
 	u.cancel()
 	u.mu.Unlock()
 	u.running.Wait()
+}
+
+// spawn runs work that Close waits for, unless the upstream has closed.
+func (u *Upstream) spawn(work func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.ctx.Err() == nil {
+		u.running.Go(work)
+	}
+}
+
+// live returns the session if there is one, and never waits or connects.
+func (u *Upstream) live() *session {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.latest == nil {
+		return nil
+	}
+	select {
+	case <-u.latest.done:
+		if !u.latest.spent() {
+			return u.latest.session
+		}
+	default:
+	}
 	return nil
 }
 
@@ -143,13 +204,14 @@ func (u *Upstream) hold(a *attempt) {
 	close(a.done)
 	if a.err == nil {
 		signal(u.dialled)
+		u.spawn(func() { u.catchUp(a.session) })
 		a.session.link.listen()
 		a.session.close(nil)
 	}
 }
 
 func (u *Upstream) explain(err error) error {
-	return fmt.Errorf("upstream %q: %s", u.cfg.Name, u.secrets.text(err.Error()))
+	return fmt.Errorf("upstream %q: %s", u.cfg.Name, u.secrets.Scrub(err.Error()))
 }
 
 // supervisor keeps an upstream connected, and its tools offered.
@@ -201,6 +263,7 @@ func (sv *supervisor) follow(s *session) error {
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		}
+		announced := s.announced.Swap(false)
 		ctx, cancel := context.WithTimeout(s.ctx, sv.Timeout())
 		err = s.listTools(ctx)
 		cancel()
@@ -210,7 +273,9 @@ func (sv *supervisor) follow(s *session) error {
 		case err != nil:
 			err = sv.explain(err)
 		default:
-			err = sv.publish(s)
+			if err = sv.publish(s); announced {
+				sv.tell(wire.ToolsChanged)
+			}
 		}
 	}
 }

@@ -140,7 +140,7 @@ func TestOnlyTheHandshakeFollowsARedirectAndOnlyAtHome(t *testing.T) {
 
 func TestStartYieldsTheOffersError(t *testing.T) {
 	url, _ := serveSDK(t, sdkHandler(t, wire.FirstStateless))
-	u := New(config.Upstream{URL: url}, nil)
+	u := New(config.Upstream{URL: url}, clientOf(t, config.Upstream{URL: url}), nil)
 	clash := errors.New("clash")
 	err := receive(t, u.Start(func(context.Context, []lifecycle.Tool) error { return clash }))
 	if !errors.Is(err, clash) || u.Close() != nil {
