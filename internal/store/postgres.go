@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -151,7 +152,7 @@ func (p *postgres) migrate(ctx context.Context, writable bool) error {
 	case err != nil:
 		return err
 	case format == 0 && !writable:
-		return errors.New("the database holds no store; runtimeos serve creates it")
+		return noStore{}
 	case format >= schemaVersion || !writable:
 		return checkFormat(format)
 	}
@@ -247,3 +248,10 @@ func (s *Store) Replication(ctx context.Context) (r Replication, err error) {
 	).Scan(&r.Standbys, &r.Synchronous, &r.SynchronousCommit, &r.Fsync, &r.Now)
 	return r, err
 }
+
+// noStore is an empty database. Like SQLite's missing file, it matches fs.ErrNotExist.
+type noStore struct{}
+
+func (noStore) Error() string { return "the database holds no store; runtimeos serve creates it" }
+
+func (noStore) Is(target error) bool { return target == fs.ErrNotExist }
