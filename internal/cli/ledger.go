@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,13 +24,13 @@ import (
 func ledgerCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ledger",
-		Short: "Export and verify the ledger",
+		Short: "Export, prove and verify what the ledger holds",
 		Long: `These commands read the server's ledger. When no server is running, they read
 the store and the keys folder that the configuration names.`,
 		Example: `  runtimeos ledger export --out ledger.jsonl
   runtimeos ledger verify ledger.jsonl --key "$(runtimeos ledger key)"`,
 	}
-	cmd.AddCommand(exportCommand(a), verifyCommand(a), keyCommand(a), checkpointCommand(a))
+	cmd.AddCommand(exportCommand(a), receiptCommand(a), verifyCommand(a), streamCommand(a), keyCommand(a), checkpointCommand(a))
 	return parent(cmd)
 }
 
@@ -89,89 +89,48 @@ func (a *app) export(ctx context.Context, path string) error {
 	})
 }
 
-// openLedger streams an export from the server, or from its store if it is not running.
-func (a *app) openLedger(ctx context.Context) (io.ReadCloser, error) {
+// serverOrStore calls served, or if the server is not running and its store is within
+// reach, stored, which must close the store.
+func (a *app) serverOrStore(ctx context.Context, served func(*remote.Client) error, stored func(*store.Store, *keys.Keys) error) error {
 	address, err := a.address()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// The store needs no token, so the want of one matters only if the server is up.
 	c, noToken := a.client()
 	if noToken != nil {
-		c = &remote.Client{URL: address}
-		err = c.Get(ctx, "/healthz", nil)
+		err = (&remote.Client{URL: address}).Get(ctx, "/healthz", nil)
 	} else {
-		var export io.ReadCloser
-		if export, err = c.Open(ctx, "/v1/ledger/export"); err == nil {
-			return export, nil
-		}
+		err = served(c)
 	}
-	if cfg := a.ownConfig(address); cfg != nil && errors.As(err, new(*remote.Down)) {
-		return a.openStore(ctx, cfg)
+	cfg := a.ownConfig(address)
+	if cfg == nil || !errors.As(err, new(*remote.Down)) {
+		return cmp.Or(noToken, err)
 	}
-	if noToken != nil {
-		return nil, noToken
+	k, err := usedKeys(cfg.Keys)
+	if err != nil {
+		return err
 	}
-	return nil, err
+	st, err := store.Read(ctx, cfg.Store)
+	if err != nil {
+		return badInput(err)
+	}
+	a.log.Text(0, screen.Dim, "No server is running, so this reads the store in "+nearby(cfg.StoreName())+".")
+	return stored(st, k)
 }
 
-func (a *app) openStore(ctx context.Context, cfg *config.Config) (io.ReadCloser, error) {
-	// keys.Open would make new keys where there are none.
-	if _, err := keys.ReadVerifierKey(cfg.Keys); err != nil {
-		return nil, badInput(err)
-	}
-	k, err := keys.Open(cfg.Keys)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	st, err := store.ReadSQLite(ctx, cfg.Store)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	a.log.Text(0, screen.Dim, "No server is running, so this reads the store in "+nearby(cfg.Store)+".")
-	r, w := io.Pipe()
-	go func() { w.CloseWithError(errors.Join(lifecycle.Export(ctx, st, k, w), st.Close())) }()
-	return r, nil
-}
-
-func keyCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "key",
-		Short: "Print the public key that signs the ledger's checkpoints",
-		Long: `Give this key to an auditor once, by a way that you both trust. With it they can
-tell your ledger from one that somebody else made.`,
-		Example: "  runtimeos ledger key > ledger.pub",
-		Args:    takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			key, err := a.ledgerKey(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return a.result(map[string]string{"key": key}, func(out *screen.Screen) { out.Line("%s", screen.Safe(key)) })
-		},
-	}
-}
-
-func (a *app) ledgerKey(ctx context.Context) (string, error) {
-	address, err := a.address()
-	if err != nil {
-		return "", err
-	}
-	if cfg := a.ownConfig(address); cfg != nil {
-		if key, err := keys.ReadVerifierKey(cfg.Keys); err == nil {
-			return key, nil
-		}
-	}
-	export, err := a.openLedger(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer export.Close()
-	var header struct{ Keys ledger.PublicKeys }
-	if err := json.NewDecoder(export).Decode(&header); err != nil {
-		return "", fmt.Errorf("reading the ledger's keys: %w", err)
-	}
-	return header.Keys.Ledger, ledger.CheckKey(header.Keys.Ledger)
+// openLedger streams an export from the server, or from its store if it is not running.
+func (a *app) openLedger(ctx context.Context) (export io.ReadCloser, err error) {
+	err = a.serverOrStore(ctx, func(c *remote.Client) (err error) {
+		export, err = c.Open(ctx, "/v1/ledger/export")
+		return err
+	}, func(st *store.Store, k *keys.Keys) error {
+		r, w := io.Pipe()
+		go func() { w.CloseWithError(errors.Join(lifecycle.Export(ctx, st, k, w), st.Close())) }()
+		export = r
+		return nil
+	})
+	return export, err
 }
 
 func checkpointCommand(a *app) *cobra.Command {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,37 +14,54 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/rebuild"
+	"github.com/runtime-os/runtimeos/internal/replay"
+	"github.com/runtime-os/runtimeos/internal/store"
 )
 
 type verification struct {
 	OK       bool `json:"ok"`
 	Anchored bool `json:"anchored"`
 	*ledger.Report
+	Passkeys *replay.PasskeyAudit `json:"passkeys,omitempty"`
+	// State is set where the live state was compared with what the records yield.
+	State   *stateCheck     `json:"state,omitempty"`
 	Failure *ledger.Failure `json:"failure,omitempty"`
+}
+
+type stateCheck struct {
+	Differences []string `json:"differences"`
 }
 
 func verifyCommand(a *app) *cobra.Command {
 	var key, checkpoint string
+	var witnesses []string
 	cmd := &cobra.Command{
 		Use:   "verify [FILE]",
 		Short: "Check that no record was changed, dropped or moved",
-		Long: `Verify checks every record of an export against its signed checkpoint, and names
-the first that is wrong. With a FILE it needs no server and no configuration.
+		Long: `Verify checks every record of an export against its signed checkpoint, and every
+passkey's vote, and names the first that is wrong. Of a receipt it also derives each
+ruling again, counts the votes again, and tells the story. With a FILE it needs no
+server and no configuration.
 
-Anyone can make an export that agrees with itself. --key shows whose ledger it
-is, and --checkpoint that it extends the ledger as you once saw it.
+Anyone can make a file that agrees with itself. --key shows whose ledger it is,
+--checkpoint that it extends the ledger as you once saw it, and --witness that a
+witness was shown the same history.
 
 With no FILE it verifies the server's ledger, or the store if no server is
-running, against the key and the checkpoint in the keys folder.`,
+running, against the key and the checkpoint in the keys folder. Where it can reach
+the store, it also rebuilds the state from the records and compares the two.`,
 		Example: `  runtimeos ledger verify
-  runtimeos ledger verify ledger.jsonl --key ledger.pub --checkpoint december.checkpoint`,
+  runtimeos ledger verify ledger.jsonl --key ledger.pub --checkpoint december.checkpoint
+  runtimeos ledger verify refund.json --key ledger.pub --witness witness.pub`,
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var o ledger.VerifyOptions
 			if cmd.Flags().Changed("key") {
-				if o.Key, err = readKey(key); err != nil {
+				if o.Key, err = readKey("--key", key); err != nil {
 					return err
 				}
 			}
@@ -50,6 +69,13 @@ running, against the key and the checkpoint in the keys folder.`,
 				if o.Checkpoint, err = os.ReadFile(checkpoint); err != nil {
 					return fmt.Errorf("--checkpoint: %w", err)
 				}
+			}
+			for _, given := range witnesses {
+				witness, err := readKey("--witness", given)
+				if err != nil {
+					return err
+				}
+				o.Witnesses = append(o.Witnesses, witness)
 			}
 			if len(args) == 0 {
 				return a.verifyLive(cmd.Context(), o)
@@ -59,20 +85,21 @@ running, against the key and the checkpoint in the keys folder.`,
 	}
 	cmd.Flags().StringVar(&key, "key", "", "require this public `KEY`, or the one in a file of that name")
 	cmd.Flags().StringVar(&checkpoint, "checkpoint", "", "require that the ledger extends the checkpoint in `FILE`")
+	cmd.Flags().StringArrayVar(&witnesses, "witness", nil, "require a cosignature by this witness's `KEY`, or the one in a file of that name; may be repeated")
 	return cmd
 }
 
 // readKey takes a key or a file that holds one. Nothing empty passes for no key.
-func readKey(key string) (string, error) {
+func readKey(flag, key string) (string, error) {
 	data, err := os.ReadFile(key)
 	switch {
 	case err == nil:
 		key = string(data)
 	case key != "" && !strings.Contains(key, "+"):
-		return "", badInputf("--key is neither a ledger's public key nor a file that can be read: %w", errors.Unwrap(err))
+		return "", badInputf("%s is neither a public key nor a file that can be read: %w", flag, errors.Unwrap(err))
 	}
 	if key == "" {
-		return "", badInputf("--key is empty; `runtimeos ledger key` prints the key")
+		return "", badInputf("%s is empty; give a public key, or a file that holds one", flag)
 	}
 	return key, nil
 }
@@ -87,7 +114,15 @@ func (a *app) verifyFile(ctx context.Context, path string, o ledger.VerifyOption
 		defer func() { _ = f.Close() }() // It was only read.
 		file = f
 	}
-	err := a.verify(interruptible{ctx, file}, o)
+	buffered := bufio.NewReaderSize(interruptible{ctx, file}, ledger.SniffSize)
+	start, err := buffered.Peek(ledger.SniffSize)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+	case ledger.IsReceipt(start):
+		err = a.verifyReceipt(buffered, o)
+	default:
+		err = a.verify(buffered, o, nil)
+	}
 	if err != nil && !errors.Is(err, errFailed) {
 		return badInputf("%s: %w", path, err)
 	}
@@ -100,7 +135,8 @@ func (a *app) verifyLive(ctx context.Context, o ledger.VerifyOptions) error {
 		return err
 	}
 	// The checkpoint is read before the export, so that it cannot be the newer.
-	if cfg := a.ownConfig(address); cfg != nil {
+	cfg := a.ownConfig(address)
+	if cfg != nil {
 		if o.Key == "" {
 			o.Key, err = keys.ReadVerifierKey(cfg.Keys)
 		}
@@ -117,55 +153,65 @@ func (a *app) verifyLive(ctx context.Context, o ledger.VerifyOptions) error {
 		return err
 	}
 	defer export.Close()
-	return a.verify(export, o)
+	return a.verify(export, o, func() (*stateCheck, error) { return a.compareState(ctx, cfg) })
 }
 
-func (a *app) verify(export io.Reader, o ledger.VerifyOptions) error {
-	progress := a.log.Progress("Records verified", 0)
-	o.Progress = progress.Set
-	report, err := ledger.Verify(export, o)
-	progress.Done()
-	var failure *ledger.Failure
-	if errors.As(err, &failure) {
-		if err := a.result(verification{Failure: failure}, func(out *screen.Screen) {
-			out.Hang("✗ ", screen.Red, screen.Bold, "The ledger does not verify.")
-			out.Text(2, screen.Plain, failure.Error())
-		}); err != nil {
-			return err
-		}
-		return errFailed
+// compareState rebuilds a store's state from its records. It returns nil for a store
+// that is out of reach.
+func (a *app) compareState(ctx context.Context, cfg *config.Config) (*stateCheck, error) {
+	if cfg == nil {
+		return nil, nil
 	}
+	if _, err := os.ReadDir(cfg.Store); err != nil && !cfg.Postgres() {
+		return nil, nil
+	}
+	st, err := store.Read(ctx, cfg.Store)
 	if err != nil {
+		return nil, fmt.Errorf("the records verify, but the state cannot be compared with them: %w", err)
+	}
+	progress := a.log.Progress("Records applied", 0)
+	defer progress.Done()
+	differences, err := rebuild.Compare(ctx, st, func(done, _ int64) { progress.Set(done) })
+	return &stateCheck{append([]string{}, differences...)}, errors.Join(err, st.Close())
+}
+
+// failed shows err as the result if it is a failed check, and returns it if it is not.
+func (a *app) failed(headline string, err error) error {
+	failure, ok := errors.AsType[*ledger.Failure](err)
+	if !ok {
 		return err
 	}
-	return a.result(verification{OK: true, Anchored: report.Anchored(), Report: &report}, func(out *screen.Screen) {
-		showReport(out, report)
-	})
+	return cmp.Or(a.result(verification{Failure: failure}, func(out *screen.Screen) {
+		out.Hang("✗ ", screen.Red, screen.Bold, headline)
+		out.Text(2, screen.Plain, failure.Error())
+	}), errFailed)
 }
 
-func showReport(out *screen.Screen, r ledger.Report) {
-	out.Hang("✓ ", screen.Green, screen.Bold, "The ledger verifies: "+screen.Count(r.Size, "record")+".")
-	if r.Size > 0 {
-		const layout = "2 Jan 2006 15:04:05 MST"
-		out.Field("Period", r.First.UTC().Format(layout)+" to "+r.Last.UTC().Format(layout))
+// verify checks an export and then, if compare is not nil, the live state.
+func (a *app) verify(export io.Reader, o ledger.VerifyOptions, compare func() (*stateCheck, error)) error {
+	progress := a.log.Progress("Records verified", 0)
+	v := verification{Passkeys: new(replay.PasskeyAudit)}
+	// A record that was changed is the better explanation of a bad vote, so the proofs go first.
+	var voteErr error
+	o.Progress, o.Visit = progress.Set, func(r ledger.Record) error {
+		if voteErr == nil {
+			voteErr = v.Passkeys.Visit(r)
+		}
+		return nil
 	}
-	out.Field("Decisions", fmt.Sprintf("%d Act, %d Ask, %d Stop", r.Verdicts["act"], r.Verdicts["ask"], r.Verdicts["stop"]))
-	if r.Redacted > 0 {
-		out.Field("Redacted", screen.Count(r.Redacted, "record"))
+	report, err := ledger.Verify(export, o)
+	progress.Done()
+	if err = cmp.Or(err, voteErr); err == nil && compare != nil {
+		v.State, err = compare()
 	}
-	out.Field("Origin", r.Origin)
-	out.Field("Root", r.Root.String())
-	if r.KeyChecked {
-		out.Field("Key", "signed by the expected key")
+	if err != nil {
+		return a.failed("The ledger does not verify.", err)
 	}
-	switch {
-	case r.Extends != nil:
-		out.Field("Checkpoint", "extends the kept checkpoint of "+screen.Count(r.Extends.Size, "record"))
-	case r.KeyChecked:
-		out.Field("Checkpoint", "none given, so an older or a rewritten ledger under this key would pass too")
-	default:
-		out.Hang("! ", screen.Yellow, screen.Plain, "This shows only that the file agrees with itself. Give --key or --checkpoint to show whose ledger it is.")
+	v.OK, v.Anchored, v.Report = v.State == nil || len(v.State.Differences) == 0, report.Anchored(), &report
+	if err := a.result(v, func(out *screen.Screen) { showVerification(out, v, compare != nil) }); err != nil || v.OK {
+		return err
 	}
+	return errFailed
 }
 
 // interruptible lets a signal end the reading of a long file.

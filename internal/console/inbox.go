@@ -16,6 +16,7 @@ func (c *Console) inboxRoutes() []route {
 		{pattern: "GET /{$}", handle: c.inbox, nav: "Inbox"},
 		{pattern: "GET /events", handle: c.events},
 		{pattern: "GET /decisions/{id}", handle: c.decision},
+		{pattern: "GET /decisions/{id}/receipt", handle: c.downloadReceipt},
 		{pattern: votePattern, needs: person, handle: c.vote},
 		{pattern: "POST /decisions/{id}/challenge", needs: person, handle: c.challenge},
 		{pattern: "POST /decisions/{id}/settle", handle: c.settle},

@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/insight"
+	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
 type ledgerPage struct {
 	insight.Ledger
+	Witnesses        []keys.Witnessed
 	Paged            bool
 	Verified         *ledger.Report
 	Failure, Refusal string
@@ -28,7 +31,14 @@ func (c *Console) showLedger(r *request) (err error) {
 	if p.Ledger, err = c.insight.Ledger(r.Context(), r.reader(), before); err != nil {
 		return err
 	}
-	return r.render("ledger", "Ledger", p)
+	return c.drawLedger(r, http.StatusOK, p)
+}
+
+func (c *Console) drawLedger(r *request, status int, p ledgerPage) (err error) {
+	if p.Witnesses, err = c.rt.Witnesses(r.reader()); err != nil {
+		p.Refusal = cmp.Or(p.Refusal, err.Error())
+	}
+	return r.renderStatus(status, "ledger", "Ledger", p)
 }
 
 func (c *Console) verifyLedger(r *request) error {
@@ -45,7 +55,15 @@ func (c *Console) verifyLedger(r *request) error {
 	if p.Ledger, err = c.insight.Ledger(r.Context(), r.reader(), 0); err != nil && p.Failure == "" {
 		return err
 	}
-	return r.renderStatus(status, "ledger", "Ledger", p)
+	return c.drawLedger(r, status, p)
+}
+
+func (c *Console) downloadReceipt(r *request) error {
+	receipt, err := c.rt.Receipt(r.Context(), r.reader(), r.PathValue("id"), lifecycle.ReceiptRequest{})
+	if err != nil {
+		return err
+	}
+	return r.download("receipt-"+receipt.Decision+".json", "application/json", receipt.Encode)
 }
 
 func (c *Console) exportLedger(r *request) error {

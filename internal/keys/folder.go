@@ -28,6 +28,9 @@ type folder interface {
 	read(name string) (string, error)
 	write(name, text string) error
 	path(name string) string
+	list(pattern string) []string
+	// remove is content with a file that is not there.
+	remove(name string) error
 }
 
 type memory struct{ files sync.Map }
@@ -47,7 +50,36 @@ func (m *memory) write(name, text string) error {
 	return nil
 }
 
+func (m *memory) list(pattern string) (names []string) {
+	for name := range m.files.Range {
+		if ok, _ := filepath.Match(pattern, name.(string)); ok { // Patterns are ours.
+			names = append(names, name.(string))
+		}
+	}
+	return names
+}
+
+func (m *memory) remove(name string) error {
+	m.files.Delete(name)
+	return nil
+}
+
 type disk string
+
+func (d disk) list(pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(string(d)), pattern) // Patterns are ours.
+	return names
+}
+
+func (d disk) remove(name string) error {
+	if _, err := os.Lstat(d.path(name)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.Remove(d.path(name)); err != nil {
+		return err
+	}
+	return syncDir(string(d))
+}
 
 func (d disk) path(name string) string { return filepath.Join(string(d), name) }
 

@@ -76,7 +76,7 @@ func TestOnlyTheOwnerCanRead(t *testing.T) {
 	for _, dir := range []string{filepath.Join(t.TempDir(), "keys"), premade} {
 		k := must(keys.Open(dir))
 		check(k.SaveAdminToken("secret"))
-		check(k.SaveCheckpoint(must(k.Ledger.Sign(1, ledger.Hash{}))))
+		check(k.SaveCheckpoint(must(k.Current().Ledger.Sign(1, ledger.Hash{}))))
 		got := must(os.Stat(dir)).Mode().String()
 		for _, e := range must(os.ReadDir(dir)) {
 			got += fmt.Sprintf(" %s:%o", e.Name(), must(e.Info()).Mode())
@@ -132,7 +132,7 @@ func TestInterruptedFirstStartIsFinished(t *testing.T) {
 func TestFilesSavedOnWindows(t *testing.T) {
 	dir := t.TempDir()
 	k := must(keys.Open(dir))
-	check(k.SaveCheckpoint(must(k.Ledger.Sign(7, ledger.Hash{}))))
+	check(k.SaveCheckpoint(must(k.Current().Ledger.Sign(7, ledger.Hash{}))))
 	for _, e := range must(os.ReadDir(dir)) {
 		path := filepath.Join(dir, e.Name())
 		check(os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(must(os.ReadFile(path))), "\n", "\r\n")), 0o600))
@@ -148,9 +148,9 @@ func TestCheckpointAndAdminToken(t *testing.T) {
 			t.Fatal("new keys have a checkpoint or a token")
 		}
 		for _, size := range []int64{1, 9} {
-			signed, token := must(k.Ledger.Sign(size, ledger.Hash{1})), fmt.Sprint("token", size)
+			signed, token := must(k.Current().Ledger.Sign(size, ledger.Hash{1})), fmt.Sprint("token", size)
 			check(errors.Join(k.SaveCheckpoint(signed), k.SaveAdminToken(token)))
-			if k.SaveCheckpoint(must(keys.Ephemeral().Ledger.Sign(2, ledger.Hash{}))) == nil || k.SaveAdminToken("") == nil {
+			if k.SaveCheckpoint(must(keys.Ephemeral().Current().Ledger.Sign(2, ledger.Hash{}))) == nil || k.SaveAdminToken("") == nil {
 				t.Error("saved another ledger's checkpoint, or an empty token")
 			}
 			if must(k.Checkpoint()).Size != size || !bytes.Equal(must(k.SignedCheckpoint()), signed) || must(k.AdminToken()) != token {

@@ -16,11 +16,26 @@ func (k *Keys) Checkpoint() (*ledger.Checkpoint, error) {
 	if signed == nil {
 		return nil, err
 	}
-	c, err := ledger.OpenCheckpoint(signed, k.Ledger.VerifierKey())
+	c, err := k.OpenCheckpoint(signed)
 	if err != nil {
 		return nil, damaged(k.folder.path(checkpointFile), err)
 	}
 	return &c, nil
+}
+
+// OpenCheckpoint reads a checkpoint that any of the folder's keys signed, retired ones too.
+func (k *Keys) OpenCheckpoint(signed []byte) (ledger.Checkpoint, error) {
+	c, err := ledger.OpenCheckpoint(signed, k.Current().Ledger.VerifierKey())
+	if err == nil {
+		return c, nil
+	}
+	pairs, _ := k.pairs() // The error to report is the current key's.
+	for _, p := range pairs {
+		if c, err := ledger.OpenCheckpoint(signed, p.Ledger.VerifierKey()); err == nil {
+			return c, nil
+		}
+	}
+	return c, err
 }
 
 // SignedCheckpoint returns the saved checkpoint's text, unchecked, or nil if there is none.
@@ -38,7 +53,7 @@ func (k *Keys) SignedCheckpoint() ([]byte, error) {
 // SaveCheckpoint replaces the saved checkpoint, atomically and durably, with
 // one that these keys signed. The caller decides whether it may be an earlier one.
 func (k *Keys) SaveCheckpoint(note []byte) error {
-	if _, err := ledger.OpenCheckpoint(note, k.Ledger.VerifierKey()); err != nil {
+	if _, err := k.OpenCheckpoint(note); err != nil {
 		return fmt.Errorf("saving a checkpoint: %w", err)
 	}
 	k.saving.Lock()

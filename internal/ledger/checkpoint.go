@@ -36,6 +36,12 @@ func GenerateKey() (string, error) {
 	return private, err
 }
 
+// Successor returns a new private key for the same origin.
+func (s *Signer) Successor() (string, error) {
+	private, _, err := note.GenerateKey(rand.Reader, s.signer.Name())
+	return private, err
+}
+
 // NewSigner reads a private key in the signed-note format.
 func NewSigner(privateKey string) (*Signer, error) {
 	signer, err := note.NewSigner(privateKey)
@@ -111,15 +117,33 @@ func openCheckpoint(signed []byte, verifier note.Verifier) (Checkpoint, error) {
 	case err != nil:
 		return Checkpoint{}, errNotCheckpoint
 	}
-	var c log.Checkpoint
-	if _, err := c.Unmarshal([]byte(n.Text)); err != nil || c.Size > math.MaxInt64 || len(c.Hash) != tlog.HashSize {
-		return Checkpoint{}, errNotCheckpoint
+	c, err := parseCheckpoint(n.Text)
+	if err != nil {
+		return Checkpoint{}, err
 	}
 	if _, err := strictBase64.DecodeString(n.Sigs[0].Base64); err != nil {
 		return Checkpoint{}, errors.New("its signature was altered")
 	}
 	if c.Origin != verifier.Name() {
 		return Checkpoint{}, fmt.Errorf("it is for the ledger %s, not %s", printable(c.Origin), verifier.Name())
+	}
+	return c, nil
+}
+
+// ReadCheckpoint returns what a checkpoint says, and checks no signature.
+func ReadCheckpoint(signed []byte) (Checkpoint, error) {
+	_, err := note.Open(restoreNote(signed), nil)
+	wellFormed, ok := errors.AsType[*note.UnverifiedNoteError](err)
+	if !ok {
+		return Checkpoint{}, errNotCheckpoint
+	}
+	return parseCheckpoint(wellFormed.Note.Text)
+}
+
+func parseCheckpoint(text string) (Checkpoint, error) {
+	var c log.Checkpoint
+	if _, err := c.Unmarshal([]byte(text)); err != nil || c.Size > math.MaxInt64 || len(c.Hash) != tlog.HashSize {
+		return Checkpoint{}, errNotCheckpoint
 	}
 	return Checkpoint{Origin: c.Origin, Size: int64(c.Size), Root: Hash(c.Hash)}, nil
 }

@@ -19,9 +19,18 @@ const formatName = "runtimeos-ledger"
 
 // header is an export's first line.
 type header struct {
-	Format  string     `json:"format"`
-	Version int        `json:"version"`
-	Keys    PublicKeys `json:"keys"`
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Head
+}
+
+// Head is what an export says before its records.
+type Head struct {
+	// Keys are those of record 0.
+	Keys PublicKeys `json:"keys"`
+	// Witnessed are checkpoints with their cosignatures. They come first, so that a
+	// checker knows at which sizes to note the root.
+	Witnessed []string `json:"witnessed,omitempty"`
 }
 
 // link extends the chain, which starts as zeros, by one leaf. The chain proves
@@ -33,34 +42,33 @@ func link(chain, leaf Hash) Hash {
 	return sha256.Sum256(both[:])
 }
 
-// Export writes a ledger as JSON Lines. records are those that checkpoint
-// covers, in order. They are copied as they are, since judging them is Verify's
+// Export writes a ledger as JSON Lines. checkpoint is called after the last record,
+// and covers them all. They are copied as they are, since judging them is Verify's
 // job. After an error the output has no checkpoint, and so never verifies.
-func Export(w io.Writer, keys PublicKeys, records iter.Seq2[Record, error], checkpoint []byte) error {
-	first, err := call.Marshal(header{Format: formatName, Version: Format, Keys: keys})
+func Export(w io.Writer, head Head, records iter.Seq2[Record, error], checkpoint func() []byte) error {
+	first, err := noteLine(header{Format: formatName, Version: Format, Head: head})
 	if err != nil {
 		return fmt.Errorf("writing the export's header: %w", err)
 	}
-	last, err := call.Marshal(map[string]string{"checkpoint": string(checkpoint)})
-	if err != nil {
-		return fmt.Errorf("writing the export's checkpoint: %w", err)
-	}
-	// Escaped, the signature's dash survives any code page.
-	last = bytes.ReplaceAll(last, []byte("—"), []byte(`\u2014`))
-
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := writeAll(out, first, newline); err != nil {
 		return err
 	}
 	var chain Hash
+	var end []byte
 	for record, err := range records {
 		if err != nil {
 			return fmt.Errorf("reading records for the export: %w", err)
 		}
 		chain = link(chain, LeafHash(record.Leaf))
-		if err := writeRecord(out, record, chain); err != nil {
+		end = append(base64.StdEncoding.AppendEncode(append(end[:0], `,"chain":"`...), chain[:]), '"')
+		if err := writeRecord(out, record, end); err != nil {
 			return err
 		}
+	}
+	last, err := noteLine(map[string]string{"checkpoint": string(checkpoint())})
+	if err != nil {
+		return fmt.Errorf("writing the export's checkpoint: %w", err)
 	}
 	if err := writeAll(out, last, newline); err != nil {
 		return err
@@ -71,10 +79,18 @@ func Export(w io.Writer, keys PublicKeys, records iter.Seq2[Record, error], chec
 	return nil
 }
 
-var newline = []byte("\n")
+// noteLine encodes a line that holds signed notes. Escaped, a signature's dash
+// survives any code page.
+func noteLine(v any) ([]byte, error) {
+	line, err := call.Marshal(v)
+	return bytes.ReplaceAll(line, []byte("—"), []byte(`\u2014`)), err
+}
 
-func writeRecord(out io.Writer, r Record, chain Hash) error {
-	part := r.exported()
+var newline, endOfRecord = []byte("\n"), []byte("}\n")
+
+// writeRecord writes a record's line, whose last member is end.
+func writeRecord(out io.Writer, r Record, end []byte) error {
+	part := r.Exported()
 	if bytes.Contains(r.Leaf, newline) || bytes.Contains(part.JSON, newline) {
 		return fmt.Errorf("record %d holds a line break, which the Runtime never writes: the store was changed", r.Index)
 	}
@@ -83,13 +99,12 @@ func writeRecord(out io.Writer, r Record, chain Hash) error {
 	if part.JSON != nil {
 		middle = append(base64.StdEncoding.AppendEncode([]byte(`,"salt":"`), part.Salt), `","body":`...)
 	}
-	end := append(base64.StdEncoding.AppendEncode([]byte(`,"chain":"`), chain[:]), "\"}\n"...)
-	return writeAll(out, start, r.Leaf, middle, part.JSON, end)
+	return writeAll(out, start, r.Leaf, middle, part.JSON, end, endOfRecord)
 }
 
-// exported returns the part that an export carries. If the redacted copy is
+// Exported returns the part that an export carries. If the redacted copy is
 // lost or the leaf is in doubt, that is nothing rather than the whole body.
-func (r Record) exported() Part {
+func (r Record) Exported() Part {
 	if r.Redacted.JSON != nil {
 		return r.Redacted
 	}

@@ -110,19 +110,19 @@ func TestRedactedBodyNeverLeaves(t *testing.T) {
 func TestExportStopsAtAnError(t *testing.T) {
 	b, broken := sample(), errors.New("broken")
 	var out bytes.Buffer
-	err := ledger.Export(&out, b.keys, func(yield func(ledger.Record, error) bool) { yield(ledger.Record{}, broken) }, b.checkpoint(0))
+	err := ledger.Export(&out, ledger.Head{Keys: b.keys}, func(yield func(ledger.Record, error) bool) { yield(ledger.Record{}, broken) }, ending(b.checkpoint(0)))
 	if !errors.Is(err, broken) || strings.Contains(out.String(), "checkpoint") {
 		t.Errorf("a failed read: got %v and %q", err, &out)
 	}
 
 	r, w := io.Pipe()
 	r.CloseWithError(broken)
-	if err := ledger.Export(w, b.keys, b.all(), b.checkpoint(5)); !errors.Is(err, broken) {
+	if err := ledger.Export(w, ledger.Head{Keys: b.keys}, b.all(), ending(b.checkpoint(5))); !errors.Is(err, broken) {
 		t.Errorf("a failed write: got %v", err)
 	}
 
 	b.records[1].Body.JSON = []byte("{\n}")
-	if err := ledger.Export(io.Discard, b.keys, b.all(), b.checkpoint(5)); err == nil || !strings.Contains(err.Error(), "record 1") {
+	if err := ledger.Export(io.Discard, ledger.Head{Keys: b.keys}, b.all(), ending(b.checkpoint(5))); err == nil || !strings.Contains(err.Error(), "record 1") {
 		t.Errorf("a line break: got %v", err)
 	}
 }
@@ -144,7 +144,7 @@ func BenchmarkExport(b *testing.B) {
 	checkpoint := book.checkpoint(len(book.records))
 	b.SetBytes(int64(len(book.export())))
 	for b.Loop() {
-		if err := ledger.Export(io.Discard, book.keys, book.all(), checkpoint); err != nil {
+		if err := ledger.Export(io.Discard, ledger.Head{Keys: book.keys}, book.all(), ending(checkpoint)); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -106,9 +106,11 @@ func (b *book) export() string { return b.exportWith(b.checkpoint(len(b.records)
 
 func (b *book) exportWith(checkpoint []byte) string {
 	var out bytes.Buffer
-	err := ledger.Export(&out, b.keys, b.all(), checkpoint)
+	err := ledger.Export(&out, ledger.Head{Keys: b.keys}, b.all(), ending(checkpoint))
 	return must(out.String(), err)
 }
+
+func ending(checkpoint []byte) func() []byte { return func() []byte { return checkpoint } }
 
 func (b *book) lines() []string { return slices.Collect(strings.Lines(b.export())) }
 

@@ -59,6 +59,9 @@ type Leaf struct {
 	ID string `json:"id,omitempty"`
 	// By is the id of the token that caused the record. It is empty for the Runtime.
 	By string `json:"by,omitempty"`
+	// Prior is the index of the record before this one in a decision's story, so that
+	// a receipt cannot leave one out unseen.
+	Prior int64 `json:"prior,omitempty"`
 
 	Agent     string `json:"agent,omitempty"`
 	Action    string `json:"action,omitempty"`
@@ -129,18 +132,3 @@ func ParseLeaf(data []byte) (Leaf, error) {
 
 // Bytes returns the leaf as it is stored and hashed.
 func (l Leaf) Bytes() ([]byte, error) { return call.Marshal(l) }
-
-// PublicKeys are the terms of a keys record, and the keys of an export.
-type PublicKeys struct {
-	// Ledger is the C2SP verifier key of checkpoints. Its name is the ledger's origin.
-	Ledger string `json:"ledger"`
-	// Permit is the JWK that verifies permits.
-	Permit json.RawMessage `json:"permit"`
-}
-
-// Erasure is the terms of an erasure. A record may lack its body only if a later
-// erasure lists it.
-type Erasure struct {
-	// Records are rising ranges of indexes, each its first and its last.
-	Records [][2]int64 `json:"records"`
-}

@@ -10,10 +10,8 @@ import (
 // Report describes an export that passed every check.
 type Report struct {
 	Origin string `json:"origin"`
-	// Key is the verifier key that signed the export's checkpoint.
-	Key  string `json:"key"`
-	Size int64  `json:"size"`
-	Root Hash   `json:"root"`
+	Size   int64  `json:"size"`
+	Root   Hash   `json:"root"`
 	// First and Last are the times of the first and last records.
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
@@ -22,16 +20,35 @@ type Report struct {
 	Verdicts map[string]int64 `json:"verdicts"`
 	// Redacted counts the records that carry a redacted copy of their body.
 	Redacted int64 `json:"redacted"`
-
-	// KeyChecked is set if the caller gave the key that signed the export.
-	KeyChecked bool `json:"key_checked"`
-	// Extends is the kept checkpoint that the export extends, if one was given.
-	Extends *Checkpoint `json:"extends,omitempty"`
+	// Erased counts the records whose body an erasure took.
+	Erased int64 `json:"erased"`
+	Anchors
 }
 
-// Anchored reports whether the export was held to anything outside it. If not,
-// it has only been shown to agree with itself.
-func (r Report) Anchored() bool { return r.KeyChecked || r.Extends != nil }
+// Anchors say what an export or a receipt was held to.
+type Anchors struct {
+	// Key is the verifier key that signed its checkpoint.
+	Key string `json:"key"`
+	// Earlier are the keys before that one, oldest first. Each signed its hand-over.
+	Earlier []string `json:"earlier_keys,omitempty"`
+	// KeyChecked is set if the caller gave one of those keys.
+	KeyChecked bool `json:"key_checked"`
+	// Extends is the kept checkpoint that it extends, if one was given.
+	Extends *Checkpoint `json:"extends,omitempty"`
+	// Witnesses are what each witness that the caller named has cosigned.
+	Witnesses []Cosigned `json:"witnesses,omitempty"`
+}
+
+// Anchored reports whether the file was held to a key or a checkpoint from outside it.
+// If not, nothing shows whose ledger it is: a witness may cosign anybody's.
+func (a Anchors) Anchored() bool { return a.KeyChecked || a.Extends != nil }
+
+func (a *Anchors) name(l *lineage, o VerifyOptions) {
+	last := len(l.keys) - 1
+	if a.Key, a.KeyChecked = l.keys[last], o.Key != ""; last > 0 {
+		a.Earlier = l.keys[:last]
+	}
+}
 
 // Failure is the error for an export that was read and failed a check. Any
 // other error from Verify means that the checks could not be made.
@@ -44,6 +61,11 @@ type Failure struct {
 	Kind   Kind   `json:"kind,omitempty"`
 	ID     string `json:"id,omitempty"`
 	Reason string `json:"reason"`
+}
+
+// whole blames no one record or line.
+func whole(format string, args ...any) error {
+	return &Failure{Index: -1, Reason: fmt.Sprintf(format, args...)}
 }
 
 func (f *Failure) Error() string {

@@ -87,22 +87,31 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-// RootOf returns the root that a tree had at an earlier size. It asks node only
-// for complete subtrees, which are the ones that Append visits.
-func RootOf(size int64, node func(level int, index int64) (Hash, error)) (Hash, error) {
-	if size < 0 {
-		return Hash{}, fmt.Errorf("a tree cannot have %d records", size)
+// RootOf returns the root that a tree had at an earlier size.
+func RootOf(size int64, node Nodes) (Hash, error) {
+	t, err := TreeOf(size, node)
+	if err != nil {
+		return Hash{}, err
 	}
-	t := Tree{size: size}
+	return t.Root(), nil
+}
+
+// TreeOf returns a tree as it was at an earlier size. It asks node only for
+// complete subtrees, which are the ones that Append visits.
+func TreeOf(size int64, node Nodes) (*Tree, error) {
+	if size < 0 {
+		return nil, fmt.Errorf("a tree cannot have %d records", size)
+	}
+	t := &Tree{size: size}
 	for level := bits.Len64(uint64(size)) - 1; level >= 0; level-- {
 		if size>>level&1 == 0 {
 			continue
 		}
 		peak, err := node(level, size>>level-1)
 		if err != nil {
-			return Hash{}, fmt.Errorf("finding the root of %d records: %w", size, err)
+			return nil, fmt.Errorf("finding the root of %d records: %w", size, err)
 		}
 		t.peaks = append(t.peaks, peak)
 	}
-	return t.Root(), nil
+	return t, nil
 }

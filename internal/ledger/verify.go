@@ -2,25 +2,30 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/mod/sumdb/note"
 )
 
-// VerifyOptions hold an export to what the auditor kept elsewhere.
+// VerifyOptions hold an export or a receipt to what the auditor kept elsewhere.
 type VerifyOptions struct {
-	// Key, if set, is the verifier key that must have signed the export.
+	// Key, if set, is a verifier key that must have signed the export, or have handed
+	// over to the key that did. Of several, one a line, any will do.
 	Key string
+	// Witnesses are the public keys of witnesses, each of which must have cosigned.
+	Witnesses []string
 	// Checkpoint, if not nil, is a signed checkpoint that the export must extend.
 	Checkpoint []byte
 	// Progress, if set, is called now and then with the number of records checked.
 	Progress func(records int64)
 	// Visit, if set, is given each record that passes its own checks, before the
 	// checkpoint vouches for it. Its bytes are good only during the call. A redacted
-	// record has no Body. An error ends the verification.
+	// or erased record has no Body. An error ends the verification.
 	Visit func(Record) error
 }
 
@@ -33,11 +38,12 @@ const (
 type verifier struct {
 	lines    *lines
 	splitter splitter
-	keys     PublicKeys
-	key      note.Verifier
+	head     Head
+	lineage  lineage
+	absent   absences
 	tree     Tree
 	chain    Hash
-	keptRoot Hash // the tree's root when it was the size of the kept checkpoint
+	roots    map[int64]Hash // the tree's root at the size of each kept or witnessed checkpoint
 	report   Report
 	visit    func(Record) error
 }
@@ -57,7 +63,7 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 	if err := v.header(); err != nil {
 		return Report{}, err
 	}
-	if err := v.anchor(o); err != nil {
+	if err := v.expect(o); err != nil {
 		return Report{}, err
 	}
 	signed, err := v.records(o.Progress)
@@ -67,7 +73,7 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 	if err := v.checkpoint(signed); err != nil {
 		return Report{}, err
 	}
-	if err := v.extendsKept(); err != nil {
+	if err := cmp.Or(v.absent.failure(), v.anchor(o)); err != nil {
 		return Report{}, err
 	}
 	return v.report, nil
@@ -78,15 +84,23 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 func (o *VerifyOptions) normalise() error {
 	if o.Key != "" {
 		o.Key = plainText([]byte(o.Key))
-		if err := CheckKey(o.Key); err != nil {
-			return fmt.Errorf("the key: %w", err)
+		for key := range strings.SplitSeq(o.Key, "\n") {
+			if err := CheckKey(key); err != nil {
+				return fmt.Errorf("the key: %w", err)
+			}
+		}
+	}
+	o.Witnesses = slices.Clone(o.Witnesses)
+	for i, key := range o.Witnesses {
+		o.Witnesses[i] = plainText([]byte(key))
+		if _, err := newWitness(o.Witnesses[i]); err != nil {
+			return fmt.Errorf("the witness: %w", err)
 		}
 	}
 	if o.Checkpoint != nil {
 		o.Checkpoint = restoreNote(o.Checkpoint)
-		var wellFormed *note.UnverifiedNoteError
-		if _, err := note.Open(o.Checkpoint, nil); !errors.As(err, &wellFormed) {
-			return fmt.Errorf("the kept checkpoint: %w", errNotCheckpoint)
+		if _, err := ReadCheckpoint(o.Checkpoint); err != nil {
+			return fmt.Errorf("the kept checkpoint: %w", err)
 		}
 	}
 	return nil
@@ -124,12 +138,13 @@ func (v *verifier) header() error {
 	}
 	var h header
 	if err := json.Unmarshal(line, &h, json.RejectUnknownMembers(true)); err != nil || h.Version < 1 {
-		return v.fail(`the header must have a "format", a "version", "keys" and nothing else`)
+		return v.fail(`the header must have a "format", a "version", "keys", perhaps "witnessed", and nothing else`)
 	}
-	if v.key, err = newVerifier(h.Keys.Ledger); err != nil {
+	key, err := newVerifier(h.Keys.Ledger)
+	if err != nil {
 		return v.fail("the header's ledger key is damaged")
 	}
-	v.keys, v.report.Key, v.report.Origin = h.Keys, h.Keys.Ledger, v.key.Name()
+	v.head, v.report.Origin = h.Head, key.Name()
 	return nil
 }
 
@@ -153,20 +168,24 @@ func (v *verifier) noHeader(first []byte) error {
 	return errNotExport
 }
 
-// anchor holds the header's key to the caller's key and kept checkpoint.
-func (v *verifier) anchor(o VerifyOptions) error {
-	if o.Key != "" && o.Key != v.keys.Ledger {
-		return v.fail("the export has the key %s, not the key given: it is another ledger's, or it was signed again", v.keys.Ledger)
+// expect notes the sizes at which the root will be wanted, and refuses at once a
+// key that no hand-over could lead to.
+func (v *verifier) expect(o VerifyOptions) error {
+	if o.Key != "" && !strings.Contains("\n"+o.Key, "\n"+v.report.Origin+"+") {
+		return v.otherKey()
 	}
-	v.report.KeyChecked = o.Key != ""
-	if o.Checkpoint != nil {
-		kept, err := openCheckpoint(o.Checkpoint, v.key)
-		if err != nil {
-			return &Failure{Index: -1, Reason: fmt.Sprintf("the kept checkpoint does not fit this export's key: %v", err)}
+	v.roots = map[int64]Hash{0: v.tree.Root()}
+	for _, signed := range append([]string{string(o.Checkpoint)}, v.head.Witnessed...) {
+		if c, err := ReadCheckpoint([]byte(signed)); err == nil && c.Size > 0 {
+			v.roots[c.Size] = Hash{}
 		}
-		v.report.Extends, v.keptRoot = &kept, v.tree.Root()
 	}
 	return nil
+}
+
+func (v *verifier) otherKey() error {
+	return &Failure{Line: 1, Index: -1, Reason: fmt.Sprintf(
+		"the export has the key %s, not the key given: it is another ledger's, or it was signed again, or it is older than that key", v.head.Keys.Ledger)}
 }
 
 // records checks every record, and returns the checkpoint that follows them.
@@ -190,8 +209,8 @@ func (v *verifier) records(progress func(int64)) ([]byte, error) {
 			return nil, err
 		}
 		size := v.tree.Size()
-		if kept := v.report.Extends; kept != nil && kept.Size == size {
-			v.keptRoot = v.tree.Root()
+		if _, wanted := v.roots[size]; wanted {
+			v.roots[size] = v.tree.Root()
 		}
 		if progress != nil && size%progressEvery == 0 {
 			progress(size)
@@ -200,8 +219,11 @@ func (v *verifier) records(progress func(int64)) ([]byte, error) {
 }
 
 func (v *verifier) checkpoint(signed []byte) error {
-	c, err := openCheckpoint(signed, v.key)
 	size := v.tree.Size()
+	if size == 0 {
+		return v.missing("it is missing: every ledger starts with a record of its keys")
+	}
+	c, err := openCheckpoint(signed, v.lineage.current())
 	switch {
 	case err != nil:
 		return v.fail("the export's checkpoint is not valid: %v", err)
@@ -209,8 +231,6 @@ func (v *verifier) checkpoint(signed []byte) error {
 		return v.missing("it is missing: the checkpoint covers %d records, and only %d come before it", c.Size, size)
 	case c.Size < size:
 		return &Failure{Index: c.Size, Reason: fmt.Sprintf("it is not signed: the checkpoint covers %d records, and the export has %d", c.Size, size)}
-	case size == 0:
-		return v.missing("it is missing: every ledger starts with a record of its keys")
 	case c.Root != v.tree.Root():
 		return v.fail("the records have the root %s, but the signed checkpoint has %s: records were rewritten", v.tree.Root(), c.Root)
 	}
@@ -225,16 +245,34 @@ func (v *verifier) checkpoint(signed []byte) error {
 	return nil
 }
 
-func (v *verifier) extendsKept() error {
-	switch kept, size := v.report.Extends, v.tree.Size(); {
-	case kept == nil:
-		return nil
-	case kept.Size > size:
-		return &Failure{Index: size, Reason: fmt.Sprintf(
-			"it is missing: the kept checkpoint covers %d records, and the export has %d; the export was cut, or is older than the checkpoint", kept.Size, size)}
-	case kept.Root != v.keptRoot:
-		return &Failure{Index: -1, Reason: fmt.Sprintf(
-			"the first %d records have the root %s, but the kept checkpoint has %s: the ledger's history was rewritten", kept.Size, v.keptRoot, kept.Root)}
+// anchor holds the export to the caller's key, kept checkpoint and witnesses.
+func (v *verifier) anchor(o VerifyOptions) (err error) {
+	if o.Key != "" && !v.lineage.holdsAny(o.Key) {
+		return v.otherKey()
 	}
-	return nil
+	v.report.name(&v.lineage, o)
+	if o.Checkpoint != nil {
+		if err := v.extendsKept(o.Checkpoint); err != nil {
+			return err
+		}
+	}
+	v.report.Witnesses, err = witnessed(o.Witnesses, v.head.Witnessed, func(c Checkpoint) bool {
+		return c.Origin == v.report.Origin && c.Size <= v.tree.Size() && c.Root == v.roots[c.Size]
+	})
+	return err
+}
+
+func (v *verifier) extendsKept(signed []byte) error {
+	switch kept, err := v.lineage.open(signed); {
+	case err != nil:
+		return whole("the kept checkpoint does not fit this export's key: %v", err)
+	case kept.Size > v.tree.Size():
+		return &Failure{Index: v.tree.Size(), Reason: fmt.Sprintf(
+			"it is missing: the kept checkpoint covers %d records, and the export has %d; the export was cut, or is older than the checkpoint", kept.Size, v.tree.Size())}
+	case kept.Root != v.roots[kept.Size]:
+		return whole("the first %d records have the root %s, but the kept checkpoint has %s: the ledger's history was rewritten", kept.Size, v.roots[kept.Size], kept.Root)
+	default:
+		v.report.Extends = &kept
+		return nil
+	}
 }

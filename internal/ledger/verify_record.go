@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -24,6 +25,9 @@ type checkedLeaf struct {
 	Body     string    `json:"body"`
 	Redacted string    `json:"redacted"`
 }
+
+// carried returns the hash of the part that exports and receipts carry, or "".
+func (l checkedLeaf) carried() string { return cmp.Or(l.Redacted, l.Body) }
 
 // record checks one record's line, and adds it to the tree and the report.
 func (v *verifier) record(line []byte) error {
@@ -56,7 +60,7 @@ func (v *verifier) record(line []byte) error {
 		err = errors.New("its leaf has a member twice, or one of the wrong type")
 	default:
 		if err = v.checkLeaf(leaf, r.leaf); err == nil {
-			err = checkBody(leaf, r)
+			err = cmp.Or(checkBody(leaf, r), v.follow(leaf.Kind, r.leaf))
 		}
 	}
 	if err != nil {
@@ -65,6 +69,12 @@ func (v *verifier) record(line []byte) error {
 	v.chain = chain
 	v.tree.Append(leafHash, nil)
 	v.count(leaf)
+	if r.body == nil && leaf.carried() != "" {
+		v.absent.add(index, v.lines.number, line)
+		v.report.Erased++
+	} else if leaf.Redacted != "" {
+		v.report.Redacted++
+	}
 	if v.visit == nil {
 		return nil
 	}
@@ -72,6 +82,20 @@ func (v *verifier) record(line []byte) error {
 		return v.visit(Record{Index: index, Leaf: r.leaf, Redacted: Part{JSON: r.body}})
 	}
 	return v.visit(Record{Index: index, Leaf: r.leaf, Body: Part{JSON: r.body}})
+}
+
+// follow takes in the two kinds of record that change how others are judged.
+func (v *verifier) follow(kind Kind, leaf []byte) error {
+	switch kind {
+	case KindKeys:
+		return v.lineage.follow(leaf, v.tree.Size(), v.tree.Root())
+	case KindErasure:
+		erasure, err := readErasure(leaf, v.tree.Size())
+		v.absent.excuse(erasure)
+		return err
+	default:
+		return nil
+	}
 }
 
 func (v *verifier) blame(line []byte, index int64, reason error) error {
@@ -106,7 +130,7 @@ func (v *verifier) checkLeaf(leaf checkedLeaf, raw []byte) error {
 			leaf.Time.Format(time.RFC3339Nano), v.report.Last.Format(time.RFC3339Nano))
 	case index == 0 && leaf.Kind != KindKeys:
 		return errors.New("it is not a keys record, which every ledger starts with")
-	case index == 0 && !holdsKeys(raw, v.keys):
+	case index == 0 && !holdsKeys(raw, v.head.Keys):
 		return errors.New("its keys are not those of the header")
 	}
 	return nil
@@ -125,15 +149,12 @@ func holdsKeys(leaf []byte, keys PublicKeys) bool {
 }
 
 func checkBody(leaf checkedLeaf, r recordLine) error {
-	want := leaf.Body
-	if leaf.Redacted != "" {
-		want = leaf.Redacted
-	}
+	want := leaf.carried()
 	// A salt has one length, or bytes could move between it and the body.
 	var salt [SaltSize]byte
 	switch {
-	case want == "" && r.body == nil && r.salt == nil:
-		return nil
+	case r.body == nil && r.salt == nil:
+		return nil // If the leaf names a body, an erasure must list it.
 	case want == "":
 		return errors.New("a body or a salt was added: its leaf has none")
 	case r.body == nil:
@@ -155,9 +176,6 @@ func (v *verifier) count(leaf checkedLeaf) {
 	tally(r.Kinds, leaf.Kind)
 	if leaf.Kind == KindDecision && leaf.Verdict != "" {
 		tally(r.Verdicts, leaf.Verdict)
-	}
-	if leaf.Redacted != "" {
-		r.Redacted++
 	}
 }
 

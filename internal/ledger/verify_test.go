@@ -22,7 +22,7 @@ func TestReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := ledger.Report{
-		Origin: "runtimeos/example", Key: b.keys.Ledger, Size: 5,
+		Origin: "runtimeos/example", Anchors: ledger.Anchors{Key: b.keys.Ledger}, Size: 5,
 		Root:  must(ledger.OpenCheckpoint(b.checkpoint(5), b.keys.Ledger)).Root,
 		First: epoch, Last: epoch.Add(2 * time.Second),
 		Kinds:    map[ledger.Kind]int64{"keys": 1, "decision": 3, "recheck": 1},

@@ -1,63 +1,129 @@
 package lifecycle
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"io"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
-	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
-// found writes the first record of an empty ledger.
-func (t *txn) found() {
-	if t.Size() == 0 {
-		t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindKeys}, Terms: new(t.keys.Public())})
-	}
-}
-
-func checkKeys(tx *store.Tx, k *keys.Keys) error {
-	if tx.Size() > 0 && record.As[ledger.PublicKeys](tx.Record(0).Terms).Ledger != k.Public().Ledger {
-		return errors.New("the keys folder is not the one that this store was created with; put the right folder back, or point keys at it in the config")
-	}
-	return nil
-}
-
-// head returns the ledger's size and root. It goes through the writer, which first
+// head returns the ledger's size, root and keys. It goes through the writer, which first
 // halts a store that has gone back in time, so no checkpoint hides that.
-func (rt *Runtime) head(ctx context.Context) (size int64, root ledger.Hash, err error) {
+func (rt *Runtime) head(ctx context.Context) (head ledger.Checkpoint, had []store.Key, err error) {
 	err = rt.system(ctx, func(t *txn) error {
-		size, root = t.Size(), t.Root()
+		head, had = ledger.Checkpoint{Size: t.Size(), Root: t.Root()}, t.Keys()
 		return nil
 	})
-	return size, root, err
+	return head, had, err
 }
 
 // Checkpoint returns a signed checkpoint of all that is durable.
 func (rt *Runtime) Checkpoint(ctx context.Context) ([]byte, error) {
-	size, root, err := rt.head(ctx)
+	head, had, err := rt.head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return rt.keys.Ledger.Sign(size, root)
+	pair, err := rt.signers(had)
+	if err != nil {
+		return nil, err
+	}
+	return pair.Ledger.Sign(head.Size, head.Root)
+}
+
+// Published returns the checkpoint to show the world: the latest that witnesses have
+// cosigned, or while none keeps up, a plain one of all that is durable.
+func (rt *Runtime) Published(ctx context.Context) ([]byte, error) {
+	plain, err := rt.Checkpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, _ := rt.keys.Witnesses() // A damaged file is soon written again, and must not hide the checkpoint.
+	var best keys.Witnessed
+	for _, w := range all {
+		c, err := ledger.ReadCheckpoint([]byte(w.Checkpoint))
+		if err != nil || w.Problem != "" {
+			continue
+		}
+		var same bool
+		if best.Checkpoint, same = ledger.JoinSignatures(best.Checkpoint, w.Checkpoint); !same && c.Size > best.Size {
+			best = w
+		}
+	}
+	c, err := ledger.OpenCheckpoint([]byte(best.Checkpoint), rt.keys.Current().Ledger.VerifierKey())
+	if err != nil {
+		return plain, nil
+	}
+	err = rt.store.View(ctx, time.Time{}, func(tx *store.Tx) error {
+		if tx.Extends(c.Size, c.Root) {
+			plain = []byte(best.Checkpoint)
+		}
+		return nil
+	})
+	return plain, err
+}
+
+// witnessed returns the cosigned checkpoints that the ledger extends, each once.
+func witnessed(tx *store.Tx, k *keys.Keys) (notes []string, sizes []int64) {
+	all, _ := k.Witnesses() // Without them a file still verifies, and --witness says what it lacks.
+next:
+	for _, w := range all {
+		c, err := ledger.ReadCheckpoint([]byte(w.Checkpoint))
+		if err != nil || !tx.Extends(c.Size, c.Root) {
+			continue
+		}
+		for i := range notes {
+			var same bool
+			if notes[i], same = ledger.JoinSignatures(notes[i], w.Checkpoint); same {
+				continue next
+			}
+		}
+		notes, sizes = append(notes, w.Checkpoint), append(sizes, c.Size)
+	}
+	return notes, sizes
+}
+
+// Consistency proves that the ledger's first size records begin with its first old.
+func (rt *Runtime) Consistency(ctx context.Context, old, size int64) (proof []ledger.Hash, err error) {
+	err = rt.store.View(ctx, time.Time{}, func(tx *store.Tx) (err error) {
+		proof, err = tx.Nodes().Consistency(old, size)
+		return err
+	})
+	return proof, err
+}
+
+// Witnesses says where each witness stands with this replica.
+func (rt *Runtime) Witnesses(who call.Caller) ([]keys.Witnessed, error) {
+	if err := allow(who, "read the witnesses", call.RoleAdmin, call.RoleAuditor); err != nil {
+		return nil, err
+	}
+	return rt.keys.Witnesses()
 }
 
 // saveCheckpoint keeps the head outside the store, where a restore does not reach it.
+// It also brings the keys folder up to date with a rotation.
 func (rt *Runtime) saveCheckpoint(ctx context.Context) error {
-	size, root, err := rt.head(ctx)
-	if err != nil || root == rt.saved {
+	head, had, err := rt.head(ctx)
+	if err != nil || head.Root == rt.saved {
 		return err
 	}
-	note, err := rt.keys.Ledger.Sign(size, root)
+	pair, err := inForce(rt.keys, had)
+	if err == nil {
+		err = rt.keys.Adopt(pair.Ledger.VerifierKey())
+	}
+	if err != nil {
+		return err
+	}
+	note, err := pair.Ledger.Sign(head.Size, head.Root)
 	if err == nil {
 		err = rt.keys.SaveCheckpoint(note)
 	}
 	if err == nil {
-		rt.saved = root
+		rt.saved = head.Root
 	}
 	return err
 }
@@ -72,18 +138,49 @@ func (rt *Runtime) Export(ctx context.Context, who call.Caller, w io.Writer) err
 
 // Export writes the ledger of a store that need not be served.
 func Export(ctx context.Context, st *store.Store, k *keys.Keys, w io.Writer) error {
+	var head ledger.Head
 	var size int64
 	var checkpoint []byte
-	err := st.View(ctx, time.Time{}, func(tx *store.Tx) (err error) {
-		if err := checkKeys(tx, k); err != nil {
-			return err
+	reach := func(tx *store.Tx) error {
+		had := tx.Keys()
+		pair, err := inForce(k, had)
+		if err == nil {
+			head.Keys, size = had[0].PublicKeys, tx.Size()
+			checkpoint, err = pair.Ledger.Sign(size, tx.Root())
 		}
-		size = tx.Size()
-		checkpoint, err = k.Ledger.Sign(size, tx.Root())
 		return err
+	}
+	err := st.View(ctx, time.Time{}, func(tx *store.Tx) error {
+		head.Witnessed, _ = witnessed(tx, k)
+		return reach(tx)
 	})
 	if err != nil {
 		return err
 	}
-	return ledger.Export(w, k.Public(), st.Records(ctx, 0, size), checkpoint)
+	records := func(yield func(ledger.Record, error) bool) {
+		for from := int64(0); from < size; {
+			lacking := false
+			for r, err := range st.Records(ctx, from, size) {
+				if !yield(r, err) {
+					return
+				}
+				lacking = lacking || r.Body.JSON == nil && bytes.Contains(r.Leaf, []byte(`"body":`))
+			}
+			if from = size; !lacking {
+				return
+			}
+			// A body may have gone while the export ran, which must then reach its erasure.
+			err := st.View(ctx, time.Time{}, func(tx *store.Tx) error {
+				if tx.LastErasure() < size {
+					return nil
+				}
+				return reach(tx)
+			})
+			if err != nil {
+				yield(ledger.Record{}, err)
+				return
+			}
+		}
+	}
+	return ledger.Export(w, head, records, func() []byte { return checkpoint })
 }

@@ -57,10 +57,7 @@ type payload struct {
 // Signer signs and verifies with one key. It is safe for concurrent use.
 type Signer struct {
 	signer jose.Signer
-	public ed25519.PublicKey
 	jwk    string
-	// header is the encoded header that starts every permit, with its dot.
-	header string
 }
 
 // NewSigner returns a Signer whose kid is the key's RFC 7638 thumbprint.
@@ -68,8 +65,8 @@ func NewSigner(key ed25519.PrivateKey) (*Signer, error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, errors.New("it is not an Ed25519 private key")
 	}
-	s := &Signer{public: key.Public().(ed25519.PublicKey)}
-	jwk := jose.JSONWebKey{Key: s.public, Algorithm: string(jose.EdDSA), Use: "sig"}
+	s := &Signer{}
+	jwk := jose.JSONWebKey{Key: key.Public(), Algorithm: string(jose.EdDSA), Use: "sig"}
 	thumbprint, err := jwk.Thumbprint(crypto.SHA256)
 	if err != nil {
 		return nil, fmt.Errorf("naming the permit key: %w", err)
@@ -85,11 +82,6 @@ func NewSigner(key ed25519.PrivateKey) (*Signer, error) {
 	if s.signer, err = jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, options); err != nil {
 		return nil, fmt.Errorf("preparing the permit key: %w", err)
 	}
-	sample, err := s.Sign(Claims{})
-	if err != nil {
-		return nil, err
-	}
-	s.header = sample[:strings.IndexByte(sample, '.')+1]
 	return s, nil
 }
 
@@ -112,18 +104,26 @@ func (s *Signer) Sign(c Claims) (string, error) {
 	return signed.CompactSerialize()
 }
 
-// Verify returns the claims of a permit that s signed. It does not check
-// expiry, which is judged at redemption by the ledger's clock.
-func (s *Signer) Verify(token string) (Claims, error) {
+// Verify returns the claims of a permit that s signed.
+func (s *Signer) Verify(token string) (Claims, error) { return Verify(s.JWK(), token) }
+
+// Verify returns the claims of a permit that the key of a Signer's JWK signed. It does
+// not check expiry, which is judged at redemption by the ledger's clock.
+func Verify(jwk json.RawMessage, token string) (Claims, error) {
+	var key jose.JSONWebKey
+	if err := key.UnmarshalJSON(jwk); err != nil {
+		return Claims{}, fmt.Errorf("%w: its key cannot be read: %w", ErrInvalid, err)
+	}
 	// The header is fixed, so no other algorithm, type or key is ever parsed.
-	if !strings.HasPrefix(token, s.header) {
+	header := fmt.Appendf(nil, `{"alg":%q,"kid":%q,"typ":%q}`, jose.EdDSA, key.KeyID, Type)
+	if !strings.HasPrefix(token, base64.RawURLEncoding.EncodeToString(header)+".") {
 		return Claims{}, fmt.Errorf("%w: it is not an EdDSA JWT of type %s under this Runtime's key", ErrInvalid, Type)
 	}
 	parsed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.EdDSA})
 	if err != nil {
 		return Claims{}, fmt.Errorf("%w: it is cut short or damaged", ErrInvalid)
 	}
-	data, err := parsed.Verify(s.public)
+	data, err := parsed.Verify(key.Key)
 	if err != nil {
 		return Claims{}, fmt.Errorf("%w: its signature does not match", ErrInvalid)
 	}

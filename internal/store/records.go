@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
+	"strconv"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/ledger"
@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// tileHeight is the number of levels between stored Merkle nodes. The levels
-	// between are derived, which costs a commit one row in 256 records.
-	tileHeight    = 8
 	recordColumns = "idx, leaf, salt, body, redacted_salt, redacted"
 	// pageBytes bounds the memory of one page of records.
 	pageBytes = 4 << 20
@@ -23,7 +20,17 @@ const (
 // Append gives a record its index and time, adds it to the ledger and applies it.
 func (tx *Tx) Append(r record.Record) {
 	r.Format, r.Index, r.Time = ledger.Format, tx.Size(), tx.now
+	if r.Kind != ledger.KindDecision && r.Kind != ledger.KindRequest && record.DecisionID.Names(r.ID) {
+		if d := tx.Decision(r.ID); d != nil {
+			if r.Prior = d.Index; len(d.Later) > 0 {
+				r.Prior = d.Later[len(d.Later)-1]
+			}
+		}
+	}
 	stored, err := r.Encode()
+	if err == nil && len(stored.Leaf) > ledger.MaxLeaf {
+		err = fmt.Errorf("the leaf of a %s record has %d bytes, and a tile's entry holds at most %d", r.Kind, len(stored.Leaf), ledger.MaxLeaf)
+	}
 	tx.fail(err)
 	tx.add(stored, r)
 }
@@ -47,7 +54,8 @@ func (tx *Tx) add(stored ledger.Record, r record.Record) {
 	tx.exec("INSERT INTO records ("+recordColumns+") VALUES ($1, $2, $3, $4, $5, $6)", stored.Index, stored.Leaf,
 		orNoBytes(stored.Body.Salt), orNoBytes(stored.Body.JSON), orNoBytes(stored.Redacted.Salt), orNoBytes(stored.Redacted.JSON))
 	tx.tree.Append(ledger.LeafHash(stored.Leaf), func(level int, n int64, hash ledger.Hash) {
-		if level > 0 && level%tileHeight == 0 {
+		// The levels between are derived, which costs a commit one row in 256 records.
+		if level > 0 && level%ledger.TileHeight == 0 {
 			tx.exec("INSERT INTO nodes (level, n, hash) VALUES ($1, $2, $3)", level, n, hash[:])
 		}
 	})
@@ -68,14 +76,21 @@ func recordFields(r *ledger.Record) []any {
 
 // Record returns the record at an index, which must be below Size.
 func (tx *Tx) Record(index int64) record.Record {
-	var stored ledger.Record
-	if !tx.get("SELECT "+recordColumns+" FROM records WHERE idx = $1", []any{index}, recordFields(&stored)...) {
-		tx.fail(fmt.Errorf("record %d is missing", index))
+	stored := tx.Stored(index)
+	if tx.err != nil {
 		return record.Record{}
 	}
 	r, err := record.Decode(stored)
 	tx.fail(err)
 	return r
+}
+
+// Stored is Record, as the bytes that were hashed.
+func (tx *Tx) Stored(index int64) (stored ledger.Record) {
+	if !tx.get("SELECT "+recordColumns+" FROM records WHERE idx = $1", []any{index}, recordFields(&stored)...) {
+		tx.fail(fmt.Errorf("record %d is missing", index))
+	}
+	return stored
 }
 
 // Body returns the body of the record at an index, as the type of its kind.
@@ -88,7 +103,7 @@ func (s *Store) Records(ctx context.Context, from, to int64) iter.Seq2[ledger.Re
 		for next := from; next < to; {
 			var page []ledger.Record
 			err := s.View(ctx, time.Time{}, func(tx *Tx) error {
-				page = tx.recordPage(next, min(to, next+pageSize))
+				page = tx.RecordPage(next, min(to, next+pageSize))
 				return nil
 			})
 			if err != nil {
@@ -105,7 +120,9 @@ func (s *Store) Records(ctx context.Context, from, to int64) iter.Seq2[ledger.Re
 	}
 }
 
-func (tx *Tx) recordPage(from, to int64) []ledger.Record {
+// RecordPage returns the stored records from an index on: at least one, and up to
+// to unless their bodies are large.
+func (tx *Tx) RecordPage(from, to int64) []ledger.Record {
 	var index, size, bytes int64
 	end := from + 1
 	tx.each("SELECT idx, coalesce(length(body), 0) FROM records WHERE idx >= $1 AND idx < $2 ORDER BY idx", []any{from, to}, []any{&index, &size}, func() {
@@ -126,37 +143,9 @@ func (tx *Tx) recordPage(from, to int64) []ledger.Record {
 	return page
 }
 
-// Extends reports whether the ledger begins with the tree of that size and root.
-func (tx *Tx) Extends(size int64, root ledger.Hash) bool {
-	switch {
-	case size == 0:
-		return true
-	case size >= tx.Size():
-		return size == tx.Size() && root == tx.Root()
-	}
-	got, err := ledger.RootOf(size, tx.node)
+// PolicyIndex returns the index of a record that published the policy with this digest.
+func (tx *Tx) PolicyIndex(digest string) int64 {
+	index, err := strconv.ParseInt(*record.As[string](aliases.get(tx, join("policy", digest))), 10, 64)
 	tx.fail(err)
-	return got == root
-}
-
-// node derives a complete subtree's hash from the stored level at or below it.
-func (tx *Tx) node(level int, n int64) (ledger.Hash, error) {
-	stored, width := level-level%tileHeight, int64(1)<<(level%tileHeight)
-	var tree ledger.Tree
-	var data []byte
-	if stored == 0 {
-		tx.each("SELECT leaf FROM records WHERE idx >= $1 AND idx < $2 ORDER BY idx", []any{n * width, (n + 1) * width}, []any{&data}, func() {
-			tree.Append(ledger.LeafHash(data), nil)
-		})
-	} else {
-		tx.each("SELECT hash FROM nodes WHERE level = $1 AND n >= $2 AND n < $3 ORDER BY n", []any{stored, n * width, (n + 1) * width}, []any{&data}, func() {
-			var hash ledger.Hash
-			copy(hash[:], data)
-			tree.Append(hash, nil)
-		})
-	}
-	if tree.Size() != width {
-		return ledger.Hash{}, errors.Join(tx.err, fmt.Errorf("records are missing after record %d", n<<level))
-	}
-	return tree.Root(), nil
+	return index
 }

@@ -10,7 +10,7 @@ const index = `Runtime OS
 /mcp                    the gateway, for MCP clients
 /v1/...                 the HTTP API; send "Authorization: Bearer TOKEN"
 /openapi.json           its description
-/ledger/checkpoint      the ledger's signed head
+/ledger/checkpoint      the ledger's signed head; its C2SP tiles are under /ledger/tile/
 /.well-known/jwks.json  the keys that verify permits
 /healthz, /readyz       whether it is up, and ready
 `
@@ -30,13 +30,13 @@ func (a *api) publicRoutes() {
 	a.public(operation{
 		route: "GET /ledger/checkpoint", id: "getCheckpoint", tag: "ledger", media: mediaText, errors: []int{503},
 		summary: "Read the signed checkpoint",
-		doc:     "A C2SP signed note with the ledger's size and root. Keep a copy: it is what later proves that nothing was cut or rewritten.",
-	}, nil, func(r *http.Request) ([]byte, error) { return a.Runtime.Checkpoint(r.Context()) })
+		doc:     "A C2SP signed note with the ledger's size and root, and the cosignatures of any witnesses. Keep a copy: it is what later proves that nothing was cut or rewritten.",
+	}, nil, func(r *http.Request) ([]byte, error) { return a.Runtime.Published(r.Context()) })
 	a.public(operation{
-		route: "GET /.well-known/jwks.json", id: "getPermitKeys", tag: "executions",
+		route: "GET /.well-known/jwks.json", id: "getPermitKeys", tag: "executions", errors: []int{503},
 		summary: "Read the keys that verify permits",
-		doc:     "A signature shows only where a permit came from. Redeeming it is what enforces.",
-	}, reflect.TypeFor[keySet](), func(*http.Request) ([]byte, error) { return a.JWKS, nil })
+		doc:     "The key in force, and an earlier one while its permits last. A signature shows only where a permit came from. Redeeming it is what enforces.",
+	}, reflect.TypeFor[keySet](), func(r *http.Request) ([]byte, error) { return a.Runtime.JWKS(r.Context()) })
 	a.public(operation{
 		route: "GET /openapi.json", id: "getOpenAPI", tag: "operations",
 		summary: "Read this document",
