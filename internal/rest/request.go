@@ -14,6 +14,9 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 )
 
+// Mount is where the Runtime serves each API, under its upstream's name.
+const Mount = "/http/"
+
 // Request is an HTTP request below an API's base address. Path and Query are escaped.
 type Request struct {
 	Method, Path, Query string
