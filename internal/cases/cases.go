@@ -31,6 +31,7 @@ type Step struct {
 	Paths   []string
 	Facts   map[string]json.RawMessage
 	Result  json.RawMessage // what the call returns, if it is executed; nil for nothing
+	Price   *decision.Price // of a call to a model, as its upstream would give it
 
 	Expect  decision.Verdict
 	Because []string // each is the code or the id of some reason

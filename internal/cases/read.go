@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func readCase(p *policy.Policy, n *document.Node) Case {
 }
 
 func readStep(p *policy.Policy, n *document.Node) Step {
-	n.Keys("at", "agent", "purpose", "action", "args", "paths", "facts", "result", "expect", "because", "gates", "approve")
+	n.Keys("at", "agent", "purpose", "action", "args", "paths", "facts", "result", "cost", "expect", "because", "gates", "approve")
 	s := Step{
 		At: readTime(p, n.Get("at")), Agent: readAgent(p, n.Get("agent")), Purpose: n.Get("purpose").Text(),
 		Action: n.Require("action").Text(), Args: readArgs(n.Get("args")), Paths: n.Get("paths").Texts(),
@@ -81,6 +82,10 @@ func readStep(p *policy.Policy, n *document.Node) Step {
 	}
 	if verdict := n.Require("expect").Choice("act", "ask", "stop"); verdict != "" {
 		_ = s.Expect.UnmarshalText([]byte(verdict)) // Choice gave one of the three.
+	}
+	var err error
+	if s.Price, err = Price(p, s.Action, s.Args, n.Get("cost").Text()); err != nil && !n.Get("cost").Failed() {
+		cmp.Or(n.Get("cost"), n).Errorf("%v", err)
 	}
 	for _, e := range n.Get("facts").Entries() {
 		if err := CheckFact(p, s.Action, e.Name); err != nil {

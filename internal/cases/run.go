@@ -29,6 +29,7 @@ func Play(ctx context.Context, stage *lifecycle.Stage, p *policy.Policy, c Case)
 			}
 			x, err := s.play(r, run, decision.Signal{
 				Agent: agent, Action: s.Action, Args: s.Args, Purpose: cmp.Or(s.Purpose, c.Purpose), Principal: c.Principal, Paths: s.Paths,
+				Price: s.Price,
 			})
 			if err != nil {
 				return fmt.Errorf("step %d: %w", i+1, err)

@@ -71,6 +71,11 @@ func (w *writer) step(s Step) {
 	if s.Result != nil {
 		w.put("result", yamlValue(w.parse("result", s.Result)))
 	}
+	if s.Price != nil && s.Price.Amount != nil {
+		w.put("cost", s.Price.Amount.String())
+	} else if s.Price != nil {
+		w.put("cost", unpriced)
+	}
 	if s.Expect == 0 {
 		w.err = errors.Join(w.err, fmt.Errorf("the step %q expects no verdict", s.Action))
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
-type decideFlags struct{ policy, agent, facts, task, principal, purpose, at string }
+type decideFlags struct{ policy, agent, facts, task, principal, purpose, at, cost string }
 
 func decideCommand(a *app) *cobra.Command {
 	var f decideFlags
@@ -34,7 +34,7 @@ fact that you do not give is absent. It exits 0 whatever the verdict.`,
   runtimeos decide send_email '{"to": "kim@example.com"}' --task "Write to kim@example.com"`,
 		Args: takes(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseEmpty(cmd, "policy", "agent", "facts", "at"); err != nil {
+			if err := refuseEmpty(cmd, "policy", "agent", "facts", "at", "cost"); err != nil {
 				return err
 			}
 			return a.decide(cmd.Context(), f, args[0], append(args, "")[1])
@@ -48,6 +48,7 @@ fact that you do not give is absent. It exits 0 whatever the verdict.`,
 	flags.StringVar(&f.principal, "principal", "", "act for `PERSON`")
 	flags.StringVar(&f.purpose, "purpose", "", "state this `PURPOSE`")
 	flags.StringVar(&f.at, "at", "", "decide at `TIME`, such as 2027-01-31T09:00:00Z (default: now)")
+	flags.StringVar(&f.cost, "cost", "", "give a call to a model its worst case in `USD`, or unpriced")
 	return cmd
 }
 
@@ -69,6 +70,9 @@ func (a *app) decide(ctx context.Context, f decideFlags, action, args string) er
 	}
 	if step.At, err = givenTime(p, f.at); err != nil {
 		return badInputf("--at: %w", err)
+	}
+	if step.Price, err = cases.Price(p, action, step.Args, f.cost); err != nil {
+		return badInputf("--cost: %w", err)
 	}
 	stage, err := lifecycle.NewStage(ctx)
 	if err != nil {

@@ -15,6 +15,8 @@ func (c *Console) oversightRoutes() []route {
 		{pattern: "GET /decisions", needs: signedIn, handle: c.listDecisions, nav: "Decisions"},
 		{pattern: "GET /decisions.csv", needs: signedIn, handle: c.exportDecisions},
 		{pattern: "GET /overview", needs: overseer, handle: c.showOverview, nav: "Overview"},
+		{pattern: "GET /usage", needs: signedIn, handle: c.showUsage, nav: "Usage"},
+		{pattern: "GET /usage.csv", needs: signedIn, handle: c.exportUsage},
 		{pattern: "GET /agents", needs: signedIn, handle: c.showAgents, nav: "Agents"},
 		{pattern: "POST /agents/halt", needs: signedIn, handle: c.haltAgent},
 		{pattern: "POST /agents/halt-all", needs: admin, handle: c.haltAll},

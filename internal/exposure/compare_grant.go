@@ -28,12 +28,18 @@ func (c *comparer) compareAgent(p pair, old, next *policy.Agent) {
 	if entry, found := outside(next.Purposes, old.Purposes); found {
 		agent("may act for more purposes: %q", entry)
 	}
-	if p.old.action.Target != nil {
+	// A boundary binds a model's calls even where nothing else shows the action to be one.
+	a, currency := p.old.action, p.next.currency()
+	model := a.Metered || a.MayBeModel() && a.Effect != policy.Read
+	if model && p.next.action.Amount == nil {
+		currency = policy.ModelCurrency
+	}
+	if a.Target != nil || model {
 		if entry, found := outside(is.Target, was.Target); found {
 			boundary("may reach more targets: %q", entry)
 		}
 	}
-	if p.old.action.Amount != nil && higher(is.AmountLimit, was.AmountLimit, p.next.currency()) {
+	if (a.Amount != nil || model) && higher(is.AmountLimit, was.AmountLimit, currency) {
 		boundary("has a higher amount_limit: %s, from %s", maximum(is.AmountLimit), maximum(was.AmountLimit))
 	}
 	if longer(is.TTL, was.TTL) {

@@ -67,7 +67,7 @@ const tooManyGlobs = "the policy's globs overlap in too many ways to be told apa
 // unknown is the exposure of an entry whose names could not be listed.
 func unknown(a *policy.Action) Action {
 	out := Action{Name: a.Name, Effect: a.Effect, Acts: true, MaxExecution: a.Permit.MaxExecution, Calls: unbounded(), Notes: []string{tooManyGlobs}}
-	if a.Amount != nil {
+	if a.HasAmount() {
 		out.Amounts = []Amount{{OtherCurrency, unbounded(), unbounded(), unbounded()}}
 	}
 	return out
@@ -96,7 +96,7 @@ func (s *survey) action(grants []*grant) Action {
 				flows = append(flows, f)
 			}
 		}
-		if every = append(every, flows...); flows != nil && first.action.Amount != nil {
+		if every = append(every, flows...); flows != nil && first.action.HasAmount() {
 			out.Amounts = append(out.Amounts, s.amount(flows))
 		}
 	}
@@ -143,6 +143,9 @@ func notes(flows []*flow) (notes []string) {
 				notes = add(notes, fmt.Sprintf("limit %q does not cover calls with the grant of %s", l.ID, flows[i].chain.root().Name))
 			}
 		}
+	}
+	if flows[0].action.Metered {
+		notes = append(notes, "it is taken for a model: amounts are costs at the prices in the config")
 	}
 	if ttl := flows[0].action.Permit.TTL; ttl > time.Hour {
 		notes = append(notes, fmt.Sprintf("a permit lasts %s, so those of earlier days can be redeemed together", document.FormatDuration(ttl)))

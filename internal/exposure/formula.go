@@ -142,7 +142,7 @@ func (k known) test(operator string, x, value *expr.Program) (yes, no *formula) 
 	case "<", "<=":
 		return under(subject, n, operator == "<"), over(subject, n, operator == "<=")
 	case "==", "!=":
-		if k.action.Amount == nil || subject != k.amount() {
+		if !k.action.HasAmount() || subject != k.amount() {
 			break // Anything but the amount may be null, which is neither above nor below.
 		}
 		yes, no = and(over(subject, n, false), under(subject, n, false)), or(over(subject, n, true), under(subject, n, true))

@@ -83,7 +83,7 @@ func (g *grant) rules() []*policy.Rule { return g.p.RulesFor(g.name.text, g.acti
 // limits returns those that the grant's calls are charged to.
 func (g *grant) limits() []*policy.Limit {
 	limits := g.p.LimitsFor(g.name.text, g.action, g.chain.names())
-	return slices.DeleteFunc(limits, func(l *policy.Limit) bool { return !l.Counts && g.action.Amount == nil })
+	return slices.DeleteFunc(limits, func(l *policy.Limit) bool { return !l.Counts && !g.action.HasAmount() })
 }
 
 // covers reports whether a rule or a limit with these agents is over one.
@@ -103,6 +103,9 @@ func (g *grant) payers(l *policy.Limit) []string {
 
 // currency returns the action's own, or OtherCurrency if it is computed.
 func (g *grant) currency() string {
+	if g.action.Metered {
+		return policy.ModelCurrency
+	}
 	if g.action.Currency == nil {
 		return ""
 	}

@@ -57,7 +57,7 @@ func (r *reader) meaning(a *policy.Action, x *expr.Program, agent string) string
 		return "none"
 	}
 	form := x.Form()
-	if form == "amount" && a.Amount != nil {
+	if form == "amount" && a.HasAmount() {
 		return r.definition(a, []string{"amount"}, agent)
 	}
 	return form + r.definitions(a, x.Refs(), agent)

@@ -71,7 +71,7 @@ func (g *grant) executions() call.Decimal { return call.DecimalOf(int64(g.action
 
 // within returns when so many executions of a call fit a maximum, which may be nil.
 func (g *grant) within(m *policy.Maximum, currency string, executions int) *formula {
-	if m == nil || g.action.Amount == nil {
+	if m == nil || !g.action.HasAmount() {
 		return always
 	}
 	if currency == OtherCurrency && m.ByCurrency != nil {

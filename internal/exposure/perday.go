@@ -54,12 +54,14 @@ func (c calendar) periods(w policy.Window) int64 {
 
 // targets returns all that the flow's calls can have. It is false if they are not few.
 func (f *flow) targets() (targets []string, finite bool) {
-	if f.action.Target == nil {
+	if !f.action.HasTarget() {
 		return nil, false
 	}
 	targets, finite = f.needs.choices(f.subjects("target"))
-	if text, fixed := (known{grant: f.grant, agent: f.chain[0].Name, currency: OtherCurrency}).text(f.action.Target); fixed {
-		targets, finite = []string{text}, true
+	if f.action.Target != nil {
+		if text, fixed := (known{grant: f.grant, agent: f.chain[0].Name, currency: OtherCurrency}).text(f.action.Target); fixed {
+			targets, finite = []string{text}, true
+		}
 	}
 	for _, agent := range f.chain {
 		if list := agent.Boundary.Target; list != nil && !finite && !slices.ContainsFunc(list, isGlob) {

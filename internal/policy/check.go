@@ -15,6 +15,7 @@ func (c *compiler) check() {
 		return
 	}
 	c.findGrants()
+	c.findModels()
 	c.findAsks()
 	for _, a := range c.Actions {
 		c.checkAction(a)
@@ -118,7 +119,7 @@ func (c *compiler) stoppedByLimit(agent *Agent, a *Action) bool {
 	for _, name := range grantedNames(agent.Boundary, a) {
 		// A limit that selects all of a glob also matches the glob's own text.
 		if !slices.ContainsFunc(c.LimitsFor(name, a, []string{agent.Name}), func(l *Limit) bool {
-			return l.Hold.Stop && (l.Counts || c.declares(a, "amount")) && (l.Action == nil || surelySelects(l.Action, name, a.Effect))
+			return l.Hold.Stop && (l.Counts || c.has(a, "amount")) && (l.Action == nil || surelySelects(l.Action, name, a.Effect))
 		}) {
 			return false
 		}
@@ -148,8 +149,12 @@ func (c *compiler) checkHolder(owner any, actions Selector, h Hold, verdictKey s
 
 func (c *compiler) checkLimit(l *Limit) {
 	at, actions := c.nodes[l].Get("amount"), c.selectedBy(l.Action)
-	if len(actions) > 0 && !slices.ContainsFunc(actions, func(a *Action) bool { return c.declares(a, "amount") }) {
+	switch ok, doubt := c.supplied("amount", actions); {
+	case at == nil || len(actions) == 0:
+	case !ok:
 		at.Key().Errorf(`%s amount to add up; give the action an "amount", or use "count"`, noneOf(actions, "declares"))
+	case doubt != "":
+		c.warnf(at.Key(), "%s", doubt)
 	}
 	if l.Agent != nil {
 		actions = c.reached(l.Action, l.Agent)
@@ -177,12 +182,14 @@ func (c *compiler) checkCurrencies(at *document.Node, m *Maximum, actions []*Act
 	var first string
 	var firstAction *Action
 	for _, a := range actions {
-		if a.Amount == nil || c.nodes[a].Get("currency").Failed() {
+		if !a.HasAmount() || c.nodes[a].Get("currency").Failed() {
 			continue
 		}
 		currency, fixed := "", true
 		if a.Currency != nil {
 			currency, fixed = a.Currency.Literal()
+		} else if a.Metered {
+			currency = ModelCurrency
 		}
 		_, covered := m.For(currency)
 		switch {
@@ -195,6 +202,8 @@ func (c *compiler) checkCurrencies(at *document.Node, m *Maximum, actions []*Act
 			return
 		case firstAction == nil:
 			first, firstAction = currency, a
+		case a.Metered && first == "", firstAction.Metered && currency == "":
+			c.warnf(at, "this number caps %s and %s apart, since a model is in %s and the other has no currency; give that one a currency", firstAction.Name, a.Name, ModelCurrency)
 		case currency != first:
 			at.Errorf("one number cannot cap both %s in %s and %s in %s; %s", firstAction.Name, currencyName(first), a.Name, currencyName(currency), fix)
 			return

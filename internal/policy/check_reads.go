@@ -35,7 +35,9 @@ func (c *compiler) misread(at *document.Node, path []string, actions []*Action) 
 		}
 	case len(actions) == 0:
 	case root == "amount", root == "target":
-		if !slices.ContainsFunc(actions, func(a *Action) bool { return c.declares(a, root) }) {
+		if ok, doubt := c.supplied(root, actions); doubt != "" {
+			c.warnf(at, "%s", doubt)
+		} else if !ok {
 			return fmt.Sprintf("%s %s; add %[2]q to the action, or read an argument, as in args.%[2]s", noneOf(actions, "declares"), root)
 		}
 	case len(rest) == 0:
@@ -125,7 +127,7 @@ func (c *compiler) checkFact(f *Fact) {
 	case err != nil:
 		at.Errorf("%s", c.unknownAction(f.Action))
 	case f.Source == FromLast:
-		if !c.declares(source, "target") {
+		if ok, _ := c.supplied("target", []*Action{source}); !ok {
 			n.Get("target").Key().Errorf(`%s declares no target, so nothing would ever match; add "target" to it, or remove this`, f.Action)
 		}
 	case source.Effect != Read && source.Effect != "":

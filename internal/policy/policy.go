@@ -79,7 +79,10 @@ type Action struct {
 	Editable    []string
 	Redact      []string
 	Mask        []string
-	Pos         document.Position
+	// Metered says that the policy takes the action for a model's, whose upstream supplies
+	// its target and amount. A model of which the policy reads neither is not marked.
+	Metered bool
+	Pos     document.Position
 }
 
 // Trust says which parts of an action's result give trust.

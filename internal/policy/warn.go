@@ -89,7 +89,7 @@ func (c *compiler) holdsOver(a *Action, agent *Agent) (rules []*Rule, limited bo
 		}
 		limits = append(limits, slices.DeleteFunc(slices.Clone(c.Limits), func(l *Limit) bool { return !over(l.Action, l.Agent) })...)
 	}
-	return rules, slices.ContainsFunc(limits, func(l *Limit) bool { return l.Counts || a.Amount != nil })
+	return rules, slices.ContainsFunc(limits, func(l *Limit) bool { return l.Counts || a.HasAmount() })
 }
 
 func (c *compiler) warnGate(g *Gate, holders []string) {

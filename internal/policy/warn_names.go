@@ -57,6 +57,8 @@ func (c *compiler) warnCurrencies() {
 			if code, fixed := a.Currency.Literal(); fixed {
 				note(code, c.nodes[a].Get("currency"))
 			}
+		} else if a.Metered {
+			note(ModelCurrency, c.nodes[a].Key())
 		}
 	}
 	for _, a := range c.agents {

@@ -16,6 +16,7 @@ var pages = []struct{ name, path string }{
 	{"inbox", "/"},
 	{"decisions", "/decisions"},
 	{"overview", "/overview"},
+	{"usage", "/usage"},
 	{"agents", "/agents"},
 	{"policy", "/policy"},
 	{"versions", "/policy/versions"},
