@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"maps"
@@ -78,7 +79,7 @@ func (rt *Runtime) AllowClient(ctx context.Context, who call.Caller, c Client, t
 		t.add(record.Record{
 			Leaf:  ledger.Leaf{Kind: ledger.KindToken, ID: c.Token},
 			Terms: &record.Token{Role: call.RoleAgent, Hash: tokenHash(t.keys, secretOf(c.Token)), Auth: authClient, Expires: c.Expires},
-			Body:  &record.TokenBody{Name: c.Agent, Principal: c.Person},
+			Body:  &record.TokenBody{Name: c.Agent, Principal: c.Person, Client: c.Name + " at " + cmp.Or(c.Place, "their computer")},
 		})
 		tokens = t.clientTokens(c)
 		return Vault{t}.Put(c.slot(), c, c.Expires)

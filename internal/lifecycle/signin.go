@@ -17,7 +17,7 @@ var errToken = refuse(CodeUnauthorized, "The token is unknown, expired or revoke
 // Authenticate returns whose token a secret is.
 func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller, error) {
 	hash := tokenHash(rt.keys, secret)
-	if c, ok := rt.callers.get(hash, rt.store.Snapshot().Epoch); ok && (c.expires.IsZero() || rt.now().Before(c.expires)) {
+	if c, ok := rt.callers.get(hash, rt.epoch(ctx)); ok && (c.expires.IsZero() || rt.now().Before(c.expires)) {
 		return c.Caller, nil
 	}
 	var c cachedCaller

@@ -7,6 +7,7 @@ import (
 	"html"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -25,10 +26,12 @@ func formsOf(secret string) []string {
 		strings.ReplaceAll(query, "+", "%20"), strings.ReplaceAll(query, "%2F", "/"), url.PathEscape(secret),
 	}
 	// JSON writers differ in what else they escape: nothing, Go's, Gson's and .NET's.
-	for _, also := range []string{"", "<>&", "<>&='", "<>&+'`"} {
+	for _, also := range []string{"", "<>&", "<>&='", "<>&+'`\""} {
 		for _, format := range []string{`\u%04x`, `\u%04X`} {
-			escaped := escapeJSON(secret, also, format)
-			forms = append(forms, escaped, strings.ReplaceAll(escaped, "/", `\/`))
+			for _, ascii := range []bool{false, true} {
+				escaped := escapeJSON(secret, also, format, ascii)
+				forms = append(forms, escaped, strings.ReplaceAll(escaped, "/", `\/`))
+			}
 		}
 	}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
@@ -47,18 +50,19 @@ func formsOf(secret string) []string {
 			forms = append(forms, line)
 		}
 	}
-	return forms
+	slices.Sort(forms)
+	return slices.Compact(forms)
 }
 
 var shortEscapes = map[rune]string{'"': `\"`, '\\': `\\`, '\n': `\n`, '\r': `\r`, '\t': `\t`}
 
-func escapeJSON(text, also, format string) string {
+func escapeJSON(text, also, format string, ascii bool) string {
 	var out strings.Builder
 	for _, r := range text {
 		switch short, ok := shortEscapes[r]; {
-		case ok:
+		case ok && !strings.ContainsRune(also, r):
 			out.WriteString(short)
-		case r < ' ' || r > '~' && also != "" || strings.ContainsRune(also, r):
+		case r < ' ' || r > '~' && ascii || strings.ContainsRune(also, r):
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(&out, format, unit)
 			}
