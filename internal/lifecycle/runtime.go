@@ -32,6 +32,7 @@ type Options struct {
 	Hold      time.Duration // the longest that a gateway call waits for a vote
 	// AdminToken, if set, is the admin's secret in place of the one in the keys folder.
 	AdminToken string
+	Retention  Retention
 	// Passkeys checks WebAuthn assertions. With none, no vote can be signed.
 	Passkeys Passkeys
 	Caps     Caps
@@ -56,6 +57,7 @@ type Runtime struct {
 
 	observer      Observer
 	room          Room
+	retention     Retention
 	shares        shares
 	replica       replica
 	callers       callerCache
@@ -85,7 +87,7 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	if o.Clock != nil {
 		rt.now = o.Clock.Now
 	}
-	rt.observer, rt.room = o.Observer, o.Room
+	rt.observer, rt.room, rt.retention = o.Observer, o.Room, o.Retention
 	rt.shares = shares{Caps: o.Caps, now: rt.now, of: map[string]*share{}}
 	if rt.log == nil {
 		rt.log = slog.New(slog.DiscardHandler)

@@ -150,6 +150,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		Room:       s.room(),
 		Caps:       lifecycle.Caps(cfg.Caps),
 		Observer:   s.observer(),
+		Retention:  lifecycle.Retention(cfg.Retention),
 		AdminToken: o.AdminToken,
 		Passkeys:   passkey.Verifier{},
 		Clock:      o.Clock,

@@ -46,6 +46,9 @@ func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), lock.Unlock())
 	}
 	s.unlock = lock.Unlock
+	if err := s.watchFile(dir); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), s.Close())
+	}
 	return s, nil
 }
 

@@ -28,6 +28,7 @@ type Store struct {
 	writing  chan *conn // holds the one connection that writes, while it is free
 	reading  chan *conn
 	unlock   func() error
+	file     *watchedFile // nil unless it is a served SQLite file
 	// durable is the root of the last head that a synchronous standby is known to have.
 	durable  atomic.Pointer[ledger.Hash]
 	snapshot atomic.Pointer[Snapshot]
@@ -148,6 +149,12 @@ func (s *Store) begin(ctx context.Context, write bool, now time.Time) (*Tx, erro
 	c, err := s.take(ctx, pool)
 	if err != nil {
 		return nil, err
+	}
+	if write {
+		if err := s.checkFile(c); err != nil {
+			c.pool <- c
+			return nil, err
+		}
 	}
 	tx := &Tx{store: s, conn: c}
 	if tx.readHead(write, now); tx.err != nil {
