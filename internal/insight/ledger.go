@@ -35,7 +35,8 @@ func (in *Insight) Ledger(ctx context.Context, who call.Caller, before int64) (l
 		return l, err
 	}
 	err = in.read(ctx, func(tx *store.Tx) (err error) {
-		l.Key, l.Note = record.As[ledger.PublicKeys](tx.Record(0).Terms).Ledger, string(note)
+		had := tx.Keys()
+		l.Key, l.Note = had[len(had)-1].Ledger, string(note)
 		if l.Checkpoint, err = ledger.OpenCheckpoint(note, l.Key); err != nil {
 			return err
 		}
@@ -48,7 +49,7 @@ func (in *Insight) Ledger(ctx context.Context, who call.Caller, before int64) (l
 			if d := tx.Decision(s.Decision); d != nil {
 				// Its own page has the details. Here it needs only to say which call it is about.
 				if s.Details = nil; d.Index != index {
-					s.Details = []string{store.Body[record.RulingBody](tx, d.Index).Result.Title.Full}
+					s.Details = []string{trace.Open(tx, d).Body.Result.Title.Full}
 				}
 			}
 			l.Records = append(l.Records, s)
@@ -87,10 +88,27 @@ func (in *Insight) Verify(ctx context.Context, who call.Caller) (ledger.Report, 
 // tell puts a record in words. Those of a decision's story are told as there.
 func tell(r record.Record) view.Step {
 	s := trace.Step(r, trace.People)
+	if r.Erased() {
+		return s
+	}
 	note := record.As[record.Note](r.Body)
 	switch r.Kind {
+	case ledger.KindHold:
+		body := record.As[record.HoldBody](r.Body)
+		s.Summary, s.Details = body.By+" placed a legal hold.", []string{"hold: " + r.ID, "reason: " + body.Reason}
+	case ledger.KindErasure:
+		body, count := record.As[record.ErasureBody](r.Body), int64(0)
+		for _, span := range record.As[ledger.Erasure](r.Terms).Records {
+			count += span[1] - span[0] + 1
+		}
+		s.Summary, s.Details = body.By+" erased the bodies of earlier records.", []string{fmt.Sprintf("records: %d", count)}
+		if body.Reason != "" {
+			s.Details = append(s.Details, "reason: "+body.Reason)
+		}
 	case ledger.KindKeys:
-		s.Summary = "The ledger began, with the keys that sign its checkpoints and permits."
+		if s.Summary = "The ledger began, with the keys that sign its checkpoints and permits."; r.Index > 0 {
+			s.Summary = "The keys were rotated, and the old key signed the hand-over."
+		}
 	case ledger.KindPolicy:
 		s.Summary = strings.Join(strings.Fields("The policy "+record.As[record.PolicyBody](r.Body).Version+" became active."), " ")
 		s.Details = []string{"digest: " + r.Policy}
@@ -120,6 +138,9 @@ func tell(r record.Record) view.Step {
 	case ledger.KindEnd:
 		if s.Summary = r.ID + " was ended."; note.By != "" {
 			s.Summary = note.By + " ended " + r.ID + "."
+		}
+		if record.As[record.End](r.Terms).Forgive {
+			s.Details = []string{"The lost records are taken to have spent nothing."}
 		}
 	case ledger.KindRequest:
 		s.Summary = "A request with an idempotency key was answered."
