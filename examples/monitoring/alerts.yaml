@@ -17,6 +17,15 @@ groups:
         expr: max by (job) (runtimeos_store_rewound) == 1
         labels: {severity: page}
         annotations: {summary: "The store has lost records, and every call is halted. Find out why before runtimeos resume."}
+      - alert: RuntimeLedgerForked
+        expr: max by (job) (runtimeos_witnesses_forked) > 0
+        labels: {severity: page}
+        annotations: {summary: "A witness has seen another history than the ledger's. Run runtimeos doctor."}
+      - alert: RuntimeWitnessFailing
+        expr: max by (job) (runtimeos_witnesses_failing) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations: {summary: "A witness has not cosigned for an hour. Run runtimeos doctor."}
       - alert: RuntimeDiskNearlyFull
         expr: runtimeos_disk_free_bytes < 4 * runtimeos_disk_reserve_bytes
         for: 5m

@@ -39,5 +39,8 @@ func (c *Config) Scheme() string {
 // Exposed reports whether the Runtime listens on more than loopback.
 func (c *Config) Exposed() bool {
 	host, _, _ := net.SplitHostPort(c.Listen)
-	return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	return !Loopback(host)
 }
+
+// Loopback reports whether a host is this machine, by a name that no other can use.
+func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -46,10 +47,8 @@ func (rt *Runtime) PolicyBroken() bool { return rt.policyError.Load() != nil }
 
 // Writable makes a durable commit that adds no record, and returns why it failed.
 func (rt *Runtime) Writable(ctx context.Context) error {
-	var last *store.Tx
-	if err := rt.writer.Write(ctx, func(tx *store.Tx) error { last = tx; tx.Touch(); return nil }); err != nil {
-		return err
-	}
-	// With no record to miss, the writer takes a commit that failed for one that was saved.
-	return last.Err()
+	return rt.system(ctx, func(t *txn) error { t.Touch(); return nil })
 }
+
+// KeysFit returns the error with which a server would refuse these keys for a store.
+func KeysFit(tx *store.Tx, k *keys.Keys) error { return checkKeys(tx, k) }

@@ -94,6 +94,7 @@ func (s *Server) state() telemetry.State {
 	if space, err := disk.Measure(s.config.Store); err == nil && !s.store.Shared() {
 		state.DiskFree, state.DiskReserve = space.Free, space.Reserve()
 	}
+	state.Witnesses, _ = s.keys.Witnesses() // A damaged file is replaced at the next checkpoint.
 	if s.certs != nil {
 		state.CertificateExpires = s.certs.Certificate().NotAfter
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -15,6 +16,7 @@ type State struct {
 	PolicyBroken bool
 	Vitals       *lifecycle.Vitals // nil if the store cannot be read
 	Upstreams    map[string]view.Health
+	Witnesses    []keys.Witnessed
 	// DiskFree and DiskReserve are zero where the store is not on this machine's disk.
 	DiskFree, DiskReserve int64
 	CertificateExpires    time.Time // zero without TLS
@@ -51,6 +53,14 @@ func (read gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	if !s.CertificateExpires.IsZero() {
 		gauge("runtimeos_tls_expiry_timestamp_seconds", "When the certificate that is served expires.", float64(s.CertificateExpires.Unix()))
+	}
+	if len(s.Witnesses) > 0 {
+		var failing, forked float64
+		for _, w := range s.Witnesses {
+			failing, forked = failing+flag(w.Problem != ""), forked+flag(w.Forked)
+		}
+		gauge("runtimeos_witnesses_failing", "Witnesses that did not cosign the last checkpoint that they were sent.", failing)
+		gauge("runtimeos_witnesses_forked", "Those of them that have seen another history.", forked)
 	}
 	up := prometheus.NewDesc("runtimeos_upstream_up", "Whether an upstream is connected, and in no trouble.", []string{"upstream"}, nil)
 	for name, h := range s.Upstreams {

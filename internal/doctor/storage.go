@@ -1,0 +1,213 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/disk"
+	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+// reserves is how many times the reserve should be free, to leave time to act.
+const reserves = 4
+
+func (e *exam) checkStorage(ctx context.Context) {
+	k, known := e.checkKeys()
+	e.checkWitnesses()
+	if !e.config.Postgres() {
+		e.checkDisk()
+		if open := openTo(e.config.Store, 0o007); open != "" {
+			e.add("store", Warn, "Every user of this machine may enter the store's folder, which holds arguments and results"+open, "chmod 700 "+e.config.Store)
+		}
+	}
+	st, err := store.Read(ctx, e.config.Store)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && known != nil:
+		e.add("store", Fail, fmt.Sprintf("There is no store at %s, but the keys have signed %s.", e.config.StoreName(), screen.Count(known.Size, "record")),
+			"Point `store` at the right place, or restore a backup. A server would start an empty store, and halt.")
+	case errors.Is(err, fs.ErrNotExist):
+		e.ok("store", "There is none yet; the first start makes it at %s.", e.config.StoreName())
+	case err != nil:
+		e.add("store", Fail, sentence(err), "Check `store` in the configuration, and that this user may read it.")
+	default:
+		defer func() { _ = st.Close() }() // Nothing was written.
+		// With no time given, a view's time is that of the last record.
+		if err := st.View(ctx, time.Time{}, func(tx *store.Tx) error { e.checkLedger(tx, k, known); return nil }); err != nil {
+			e.add("store", Fail, "It cannot be read: "+sentence(err), "Run `runtimeos ledger verify`, and restore a backup if the store is damaged.")
+		}
+		if e.config.Postgres() {
+			e.checkReplication(ctx, st)
+		}
+	}
+}
+
+// checkKeys returns the keys and their last checkpoint, each if it can be read.
+func (e *exam) checkKeys() (*keys.Keys, *ledger.Checkpoint) {
+	dir := e.config.Keys
+	// Opening a folder that has no public key would write to it.
+	if _, err := keys.ReadVerifierKey(dir); errors.Is(err, fs.ErrNotExist) {
+		e.ok("keys", "There are none yet; the first start makes them in %s.", dir)
+		return nil, nil
+	}
+	before := len(e.findings)
+	e.checkKeyPermissions()
+	k, err := keys.Open(dir)
+	var known *ledger.Checkpoint
+	if err == nil {
+		known, err = k.Checkpoint()
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		e.add("keys", Fail, sentence(err), "Run this as the server's user, who must own "+dir+".")
+	case err != nil:
+		e.add("keys", Fail, sentence(err), "Restore the keys folder from a backup. New keys cannot continue this ledger.")
+	case len(e.findings) == before && runtime.GOOS == "windows":
+		e.ok("keys", "%s is complete. Its access list is not checked.", dir)
+	case len(e.findings) == before:
+		e.ok("keys", "%s is complete, and only its owner can read the secrets.", dir)
+	}
+	return k, known
+}
+
+func (e *exam) checkKeyPermissions() {
+	dir := e.config.Keys
+	if open := openTo(dir, 0o022); open != "" {
+		e.add("keys", Warn, "Other users may write to the keys folder"+open, "chmod 700 "+dir)
+	}
+	entries, _ := os.ReadDir(dir) // Opening the keys reports a folder that cannot be read.
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".key") || strings.HasSuffix(entry.Name(), ".token") {
+			e.checkSecret("keys", filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// checkSecret only warns of a file that its group can read, which is how a mounted
+// secret reaches a container's user.
+func (e *exam) checkSecret(check, path string) {
+	if open := openTo(path, 0o006); open != "" {
+		e.add(check, Fail, path+" is open to every user of this machine"+open, "chmod 600 "+path+", and replace it if anyone may have read it.")
+	} else if open := openTo(path, 0o060); open != "" {
+		e.add(check, Warn, path+" is open to its group"+open, "chmod 600 "+path+", unless only the server is in that group.")
+	}
+}
+
+// openTo returns the end of a sentence that gives a file's mode, if it has any of these bits.
+func openTo(path string, bits fs.FileMode) string {
+	info, err := os.Stat(path)
+	if err != nil || runtime.GOOS == "windows" || info.Mode().Perm()&bits == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (mode %o).", info.Mode().Perm())
+}
+
+func (e *exam) checkDisk() {
+	dir := e.config.Store
+	space, err := disk.Measure(dir)
+	for errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		space, err = disk.Measure(dir)
+	}
+	if err != nil {
+		e.add("disk", Warn, "Its free space cannot be measured: "+sentence(err), "Watch it yourself, since no reserve is kept.")
+		return
+	}
+	e.reportSpace(space)
+}
+
+func (e *exam) reportSpace(space disk.Space) {
+	const fix = "Free some space or grow the disk. The server then goes on by itself."
+	text := fmt.Sprintf("%s is free, and the reserve is %s.", humanize.IBytes(uint64(max(space.Free, 0))), humanize.IBytes(uint64(max(space.Reserve(), 0))))
+	switch {
+	case space.Free < space.Reserve():
+		e.add("disk", Fail, text+" Only outcomes, halts and erasures are accepted.", fix)
+	case space.Free < reserves*space.Reserve():
+		e.add("disk", Warn, text+" Below it, every proposal is refused.", "Free some space or grow the disk.")
+	default:
+		e.ok("disk", "%s", text)
+	}
+}
+
+func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint) {
+	if tx.Size() > 0 {
+		e.checkLedgerTime(tx.Now())
+	}
+	var misfit error
+	if k != nil {
+		misfit = lifecycle.KeysFit(tx, k)
+	} else if _, err := keys.ReadVerifierKey(e.config.Keys); errors.Is(err, fs.ErrNotExist) && tx.Size() > 0 {
+		misfit = fmt.Errorf("the store has records, and there is no ledger.pub in %s", e.config.Keys)
+		e.findings = slices.DeleteFunc(e.findings, func(f Finding) bool { return f.Check == "keys" })
+	}
+	switch {
+	case misfit != nil:
+		e.add("keys", Fail, sentence(misfit), "Point `keys` at this store's keys folder, or restore that from a backup. Every replica needs the same keys.")
+	case known != nil && !tx.Extends(known.Size, known.Root):
+		e.add("store", Fail, fmt.Sprintf("It has gone back in time: its %s do not continue the %d that the keys last signed.", screen.Count(tx.Size(), "record"), known.Size),
+			"Restore a later copy if there is one. Otherwise the server halts, and `runtimeos resume` accepts the loss and voids every permit.")
+	default:
+		e.ok("store", "%s holds %s.", e.config.StoreName(), screen.Count(tx.Size(), "record"))
+	}
+	e.checkWaiting(tx)
+}
+
+// checkWaiting reports what holds calls back until an operator acts.
+func (e *exam) checkWaiting(tx *store.Tx) {
+	now := tx.Snapshot()
+	for _, halt := range now.Halts {
+		if halt.Rewound {
+			e.add("store", Fail, "Every call is halted, because the store went back in time.", "Find out what was lost, and then run `runtimeos resume`.")
+		} else {
+			e.add("store", Warn, "The halt "+halt.ID+" is in force.", "When its cause has gone, run `runtimeos resume "+halt.ID+"`.")
+		}
+	}
+	held := slices.DeleteFunc(slices.Sorted(maps.Keys(now.Tools)), func(name string) bool { return !now.Tools[name].Held })
+	if len(held) > 0 {
+		e.add("tools", Warn, "These have changed, and are held: "+some(held)+".", "Read the differences with `runtimeos tools --held`, and accept those that you expected.")
+	}
+	if n := tx.Backlog().Unknown; n > 0 {
+		e.add("store", Warn, "The outcome of "+screen.Count(n, "call")+" is unknown.", "See `runtimeos inbox`, and say what happened with `runtimeos settle`.")
+	}
+}
+
+func (e *exam) checkReplication(ctx context.Context, st *store.Store) {
+	sent := time.Now()
+	r, err := st.Replication(ctx)
+	if err != nil {
+		e.add("replication", Warn, "It cannot be read: "+sentence(err), "Check that the database's user may read pg_stat_replication.")
+		return
+	}
+	e.compareClock("the database", r.Now, sent, time.Now())
+	e.reportReplication(r)
+}
+
+func (e *exam) reportReplication(r store.Replication) {
+	const synchronous = "Name a standby in synchronous_standby_names, and keep synchronous_commit at on or remote_apply."
+	switch {
+	case !r.Fsync:
+		e.add("replication", Fail, "PostgreSQL has fsync off, so a power cut can lose decisions that were answered.", "Set fsync = on.")
+	case r.SynchronousCommit == "off":
+		e.add("replication", Fail, "synchronous_commit is off, so a crash can lose decisions that were answered.", "Set synchronous_commit = on.")
+	case r.Standbys == 0:
+		e.add("replication", Warn, "No standby is connected, so the loss of the database's machine loses all since its last backup.", "Add one, unless your provider replicates the storage. "+synchronous)
+	case r.Synchronous == 0 || r.SynchronousCommit == "local":
+		e.add("replication", Warn, "No commit waits for a standby, so a failover can lose records, and the Runtime would then halt.", synchronous)
+	default:
+		e.ok("replication", "%d of %s synchronous, with synchronous_commit = %s.", r.Synchronous, screen.Count(r.Standbys, "standby"), r.SynchronousCommit)
+	}
+}

@@ -1,0 +1,176 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/server"
+)
+
+// mostNames is how many names a finding lists.
+const mostNames = 8
+
+type probed struct {
+	tools  []lifecycle.Tool
+	status int // of a knock, if there was one
+	err    error
+}
+
+func (e *exam) checkUpstreams(ctx context.Context) {
+	upstreams := e.config.Upstreams
+	if len(upstreams) == 0 {
+		e.ok("upstream", "There are none, so callers run their own calls.")
+		return
+	}
+	results := make([]probed, len(upstreams))
+	var probing sync.WaitGroup
+	for i, u := range upstreams {
+		probing.Go(func() {
+			r := &results[i]
+			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP {
+				r.status, r.err = server.Knock(ctx, u)
+			}
+		})
+	}
+	probing.Wait()
+	offered, complete := map[string]lifecycle.Tool{}, true
+	for i, u := range upstreams {
+		e.reportUpstream(u, results[i])
+		complete = complete && (results[i].err == nil || len(results[i].tools) > 0)
+		clashes := map[string][]string{}
+		for _, tool := range results[i].tools {
+			if first, taken := offered[tool.Action]; taken {
+				clashes[first.Upstream] = append(clashes[first.Upstream], tool.Action)
+			} else {
+				tool.Upstream = u.Name
+				offered[tool.Action] = tool
+			}
+		}
+		for _, first := range slices.Sorted(maps.Keys(clashes)) {
+			e.add("tools", Fail, fmt.Sprintf("%s and %s both offer %s.", first, u.Name, some(clashes[first])),
+				fmt.Sprintf("Give one a prefix in the configuration, such as prefix: %s_", u.Name))
+		}
+	}
+	if e.policy != nil {
+		e.checkTools(offered, complete)
+	}
+}
+
+func (e *exam) reportUpstream(u config.Upstream, r probed) {
+	fix := "Check that it is running and reachable from here, and its url and credentials in the configuration."
+	if u.Command != "" {
+		fix = "Run its command by hand, as the server's user, and check its command, args and env in the configuration."
+	}
+	switch {
+	case errors.Is(r.err, context.DeadlineExceeded):
+		e.add("upstream", Fail, fmt.Sprintf("%s did not answer within %s.", u.Name, e.Patience), fix+" If it is only slow to start, raise --timeout.")
+	case r.err != nil:
+		e.add("upstream", Fail, u.Name+": "+sentence(r.err), fix)
+	case r.status == http.StatusUnauthorized && !u.Credentials.Personal():
+		e.add("upstream", Warn, u.Name+" answers HTTP 401 at its url, so it may not accept its credentials.", "Check its headers, oauth or credential in the configuration.")
+	case r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout:
+		e.add("upstream", Fail, fmt.Sprintf("%s answers HTTP %d at its url.", u.Name, r.status), fix)
+	default:
+		e.ok("upstream", "%s (%s) answers, and offers %s.", u.Name, u.Type, screen.Count(len(r.tools), "action"))
+	}
+	if at, err := url.Parse(u.URL); err == nil && at.Scheme == "http" && !config.Loopback(at.Hostname()) && len(u.Secrets) > 0 {
+		e.add("upstream", Warn, u.Name+" is sent its credentials over plain HTTP.", "Use an https:// url, unless the network between is trusted.")
+	}
+}
+
+// checkTools holds the policy against what is offered. Unless every upstream has
+// answered, the absence of an action shows nothing.
+func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
+	before, names := len(e.findings), slices.Sorted(maps.Keys(offered))
+	used := map[*policy.Action]bool{}
+	var undeclared, spare []string
+	for _, name := range names {
+		action, err := e.policy.Action(name)
+		if errors.Is(err, policy.ErrAmbiguous) {
+			e.add("tools", Fail, fmt.Sprintf("Every call of %s is stopped: %s", name, sentence(err)), "Declare it by its own name under actions.")
+		} else if err == nil {
+			used[action] = true
+			e.checkArguments(offered[name], action)
+		} else if spare = append(spare, name); offered[name].Kind == "" || name == offered[name].Upstream {
+			undeclared = append(undeclared, name)
+		}
+	}
+	if len(undeclared) > 0 {
+		e.add("tools", Warn, "The policy does not declare "+some(undeclared)+", so agents can neither see nor call them.", "If they should, add them under actions.")
+	}
+	if !complete {
+		e.add("tools", Skip, "Actions that no upstream offers are not looked for until every upstream answers.", "")
+		return
+	}
+	var unserved []string
+	for _, action := range e.policy.Actions {
+		for _, fact := range action.Facts {
+			if _, ok := offered[fact.Action]; fact.Source == policy.FromCall && !ok {
+				e.add("tools", Fail, fmt.Sprintf("%s: the fact %q of %s calls %s, which no upstream offers, so it is always absent.", fact.Pos, fact.Name, action.Name, fact.Action),
+					cmp.Or(didYouMean(fact.Action, names), "Add the upstream that has it, or check the upstreams' prefixes."))
+			}
+		}
+		if fix := didYouMean(action.Name, spare); !used[action] && fix != "" {
+			e.add("tools", Warn, fmt.Sprintf("%s: no upstream offers %s.", action.Pos, action.Name), fix)
+		} else if !used[action] {
+			unserved = append(unserved, action.Name)
+		}
+	}
+	if len(unserved) > 0 {
+		e.add("tools", Warn, "No upstream offers "+some(unserved)+", so the gateway cannot run them.",
+			"That is right if your own service redeems their permits. Otherwise check the names, and the upstreams' prefixes.")
+	}
+	if len(e.findings) == before {
+		e.ok("tools", "The policy and the upstreams agree on %s.", screen.Count(len(used), "action"))
+	}
+}
+
+// checkArguments finds what `check` cannot, since only the upstream has the schema.
+func (e *exam) checkArguments(tool lifecycle.Tool, action *policy.Action) {
+	if len(tool.Schema) == 0 {
+		return
+	}
+	schema, err := policy.CompileSchema(tool.Schema)
+	if err != nil {
+		if action.Args == nil {
+			e.add("tools", Warn, fmt.Sprintf("The schema that %s gives %s cannot be read: %s", tool.Upstream, tool.Action, sentence(err)), "Give the action its own schema, under args in the policy.")
+		}
+		return
+	}
+	for _, path := range e.policy.ArgsRead(tool.Action, action) {
+		if missing, known := schema.Lacks(path); missing != nil {
+			e.add("tools", Warn, fmt.Sprintf("The policy reads args.%s for %s, and %s's schema has no such argument.", strings.Join(missing, "."), tool.Action, tool.Upstream),
+				cmp.Or(didYouMean(missing[len(missing)-1], known), "Correct the name, or narrow the rule to the actions that have it. A rule that cannot be evaluated applies."))
+		}
+	}
+}
+
+func didYouMean(name string, known []string) string {
+	if near := document.Suggest(name, known); near != "" {
+		return fmt.Sprintf("Did you mean %q?", near)
+	}
+	return ""
+}
+
+func some(names []string) string {
+	if len(names) > mostNames {
+		names = append(slices.Clip(names[:mostNames]), fmt.Sprintf("%d more", len(names)-mostNames))
+	}
+	return screen.List(names, "and")
+}
+
+// sentence ends an error's text with one full stop.
+func sentence(err error) string { return strings.TrimSuffix(err.Error(), ".") + "." }
