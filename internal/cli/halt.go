@@ -72,12 +72,16 @@ func haltListCommand(a *app) *cobra.Command {
 }
 
 func resumeCommand(a *app) *cobra.Command {
-	var all bool
+	var all, forgive bool
 	cmd := &cobra.Command{
 		Use:   "resume [HALT]",
 		Short: "End a halt",
 		Long: `Resume ends a halt, and shows those still in force. If there is only one, you
-need not name it.`,
+need not name it.
+
+After the store has gone back in time, the limits that the lost records may have
+spent count as spent until their windows pass. With --forgive-lost you say, on
+record, that they spent nothing. That works after the halt has ended too.`,
 		Example: `  runtimeos resume
   runtimeos resume --all`,
 		Args: takes(0, 1),
@@ -85,10 +89,14 @@ need not name it.`,
 			if all && len(args) > 0 {
 				return badInputf("name one halt or give --all, but not both")
 			}
+			if forgive {
+				return a.forgive(cmd.Context(), args, all)
+			}
 			return a.resume(cmd.Context(), args, all)
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "end every halt")
+	cmd.Flags().BoolVar(&forgive, "forgive-lost", false, "take the records that a restore lost to have spent nothing")
 	return cmd
 }
 
@@ -122,6 +130,11 @@ func (a *app) resume(ctx context.Context, named []string, all bool) error {
 	return a.result(map[string][]view.Halt{"ended": ended, "in_force": left}, func(out *screen.Screen) {
 		for _, halt := range ended {
 			out.Hang("✓ ", screen.Green, screen.Plain, "Ended the halt on "+covered(halt)+".")
+			if halt.Lost != nil {
+				showLoss(out, halt.Lost)
+				out.Text(2, screen.Plain, "If you know that the lost records spent nothing that matters:")
+				out.Command(4, a.commandAs("resume", halt.ID, "--forgive-lost"))
+			}
 		}
 		showHalts(out, left)
 	})
@@ -136,7 +149,66 @@ func showHalts(out *screen.Screen, halts []view.Halt) {
 		out.Field("Reason", halt.Reason)
 		out.Field("By", halt.By+", "+screen.When(halt.Created, time.Now()))
 		out.Field("Halt", halt.ID)
+		if halt.Lost != nil {
+			showLoss(out, halt.Lost)
+		}
 	}
+}
+
+// forgive ends the halt on a store that went back in time, and frees its limits.
+func (a *app) forgive(ctx context.Context, named []string, all bool) error {
+	if all {
+		return badInputf("--forgive-lost is for one halt; leave --all out")
+	}
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	halts, err := remote.List[view.Halt](ctx, c, "/v1/halts", nil)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(halts, func(h view.Halt) bool { return h.Lost != nil && (len(named) == 0 || h.ID == named[0]) })
+	var ended []view.Halt
+	id := "latest" // The server's refusal names the halt that it wants.
+	if i >= 0 {
+		id, ended = halts[i].ID, []view.Halt{halts[i]}
+		halts = slices.Delete(halts, i, i+1)
+	} else if len(named) > 0 {
+		id = named[0]
+	}
+	if err := c.Delete(ctx, remote.Path("v1", "halts", id)+"?lost=forgive"); err != nil {
+		return err
+	}
+	return a.result(map[string][]view.Halt{"ended": append([]view.Halt{}, ended...), "in_force": halts}, func(out *screen.Screen) {
+		out.Hang("✓ ", screen.Green, screen.Plain, "It is on record that the lost records spent nothing. Limits count only what the store holds.")
+		for _, halt := range ended {
+			halt.Lost.Limits = nil
+			showLoss(out, halt.Lost)
+		}
+		showHalts(out, halts)
+	})
+}
+
+func showLoss(out *screen.Screen, lost *view.Loss) {
+	now, text := time.Now(), "whatever was recorded"
+	if lost.Records > 0 {
+		text = "at least " + screen.Count(lost.Records, "record")
+	}
+	if !lost.Since.IsZero() {
+		text += " after " + screen.When(lost.Since, now)
+	}
+	out.Field("Lost", text)
+	for _, limit := range lost.Limits {
+		until := "in the runs of that time"
+		if !limit.Until.IsZero() {
+			until = "until " + screen.When(limit.Until, now)
+		}
+		out.Field("Limit", limit.ID+" counts as spent "+until)
+	}
+	out.Field("Check", "Tokens, runs, delegations, passkeys and standing approvals that were ended since then work again: revoke them.")
+	out.Field("", "Halts and legal holds that were placed since then are gone, and those that were ended are back.")
+	out.Field("", "Once keys that were taken since then are free, so those calls could run a second time.")
 }
 
 func covered(halt view.Halt) string {

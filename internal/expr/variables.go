@@ -104,8 +104,8 @@ func runResults(e *evaluation, s *site, a operands) ref.Val {
 		}
 	}
 	results, ok := parsed.([]any)
-	if !ok && parsed != nil {
-		return s.fail("%s is not a list", s)
+	if !ok && len(raw) > 0 {
+		return s.fail("%s cannot be read: its results are too many, or one was erased", s)
 	}
 	for _, result := range results {
 		fields, _ := result.(map[string]any)

@@ -99,6 +99,9 @@ func csvRow(d view.Decision, redact []string) ([]string, error) {
 	for _, text := range call.Hide([]any{d.Title, c.Target, c.Amount, c.Currency, c.Principal, d.Signal.Purpose, strings.Join(reasons, " | ")}, nil, secrets).([]any) {
 		row = append(row, text.(string))
 	}
+	if d.Erased {
+		hidden = []byte("erased")
+	}
 	row = append(row, string(hidden))
 	for i := range row {
 		row[i] = inert(Spell(row[i]))

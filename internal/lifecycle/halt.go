@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -85,17 +84,6 @@ func (t *txn) halt(r HaltRequest, terms *record.Halt, by string) string {
 	return id
 }
 
-// haltRewound halts everything on a store that has gone back in time, where spent
-// permits and budgets would otherwise be spent again.
-func (rt *Runtime) haltRewound(tx *store.Tx, lost ledger.Checkpoint) {
-	reason := fmt.Sprintf("The store has gone back in time: it does not hold the %d records that were last seen. "+
-		"Put the right store back, or resume to go on from this one, which voids its permits and waiting Asks.", lost.Size)
-	rt.log.Error("halted: " + reason)
-	t := &txn{Tx: tx, keys: rt.keys}
-	t.found()
-	t.halt(HaltRequest{Reason: reason}, &record.Halt{Lost: lost.Size, LostRoot: lost.Root.String()}, "the Runtime")
-}
-
 func viewHalt(r record.Record) view.Halt {
 	note := record.As[record.Note](r.Body)
 	return view.Halt{ID: r.ID, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream, Reason: note.Reason, By: note.By, Created: r.Time}
@@ -110,7 +98,12 @@ func (rt *Runtime) Halts(ctx context.Context, who call.Caller) (view.Page[view.H
 	err := rt.read(ctx, who, func(t *txn) error {
 		for _, h := range slices.Backward(t.Snapshot().Halts) {
 			if seesAll(who) || h.Agent == "" || t.isOwner(h.Agent) {
-				page.Items = append(page.Items, viewHalt(t.Record(h.Index)))
+				r := t.Record(h.Index)
+				v := viewHalt(r)
+				if h.Rewound {
+					v.Lost = t.viewLoss(r)
+				}
+				page.Items = append(page.Items, v)
 			}
 		}
 		return nil
@@ -133,11 +126,7 @@ func (rt *Runtime) Resume(ctx context.Context, who call.Caller, id string) error
 			return refuse(CodeForbidden, "A person can end only a halt that its owner put on an agent of theirs. An admin can end any.")
 		}
 		if halts[i].Rewound {
-			for _, id := range t.Unfinished() {
-				if d := t.Decision(id); d.Open() {
-					t.close(d, view.Stopped, decision.CodeHalted, "The store went back in time, so this call may already have run.")
-				}
-			}
+			t.voidAllLost()
 		}
 		t.end(id)
 		return nil

@@ -3,7 +3,10 @@ package lifecycle
 import (
 	"context"
 	"encoding/base64"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -31,6 +34,9 @@ func (rt *Runtime) Limits(ctx context.Context, who call.Caller, p Paging) (page 
 				if first != "" && limit.ID != first {
 					continue
 				}
+				if until := t.LostUntil(limit); !until.IsZero() && first == "" && !yield(row{limit, store.Total{Resets: until}}) {
+					return
+				}
 				for total := range t.Totals(limit, after) {
 					if !yield(row{limit, total}) {
 						return
@@ -48,6 +54,9 @@ func (rt *Runtime) Limits(ctx context.Context, who call.Caller, p Paging) (page 
 }
 
 func (t *txn) viewLimit(limit *policy.Limit, total store.Total) view.Limit {
+	if total.Last == "" {
+		return lostLimit(limit, total.Resets)
+	}
 	last := t.Decision(total.Last)
 	maximum, _ := limit.Max.For(total.Currency)
 	v := view.Limit{ID: limit.ID, Run: total.Run, Used: total.Used.String(), Max: maximum.String(), Resets: total.Resets}
@@ -57,8 +66,21 @@ func (t *txn) viewLimit(limit *policy.Limit, total store.Total) view.Limit {
 	switch {
 	case total.AnyKey:
 		v.Key = store.AnyKey
+	case limit.Per != nil && t.Record(last.GrantIndex).Erased():
+		v.Key, v.Erased = "(erased)", true
 	case limit.Per != nil:
 		v.Key, _ = t.perKey(t.policy(), limit, last) // It was worked out before, when it was charged.
 	}
+	return v
+}
+
+// lostLimit shows a limit that counts as spent, for every key, until a time.
+func lostLimit(limit *policy.Limit, until time.Time) view.Limit {
+	v := view.Limit{ID: limit.ID, Key: store.AnyKey, Resets: until, Lost: true}
+	if limit.Max.ByCurrency != nil {
+		v.Currency = slices.Min(slices.Collect(maps.Keys(limit.Max.ByCurrency)))
+	}
+	most, _ := limit.Max.For(v.Currency)
+	v.Used, v.Max = most.String(), most.String()
 	return v
 }

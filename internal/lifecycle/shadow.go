@@ -1,12 +1,15 @@
 package lifecycle
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/trace"
@@ -23,10 +26,14 @@ type Shadow struct {
 	*Rehearsal
 	// unsure holds the meters that count a call whose key is not known.
 	unsure map[string]bool
+	// blind holds the runs whose task or results are erased, so that what they trust is not known.
+	blind map[string]bool
 }
 
 // Shadow turns a rehearsal that has had no calls into a shadow.
-func (r *Rehearsal) Shadow() *Shadow { return &Shadow{Rehearsal: r, unsure: map[string]bool{}} }
+func (r *Rehearsal) Shadow() *Shadow {
+	return &Shadow{Rehearsal: r, unsure: map[string]bool{}, blind: map[string]bool{}}
+}
 
 // Follow takes the next record. For a decision it returns what the rehearsal's policy
 // decides, and for a recheck too if that would now stop a call that went on.
@@ -35,6 +42,9 @@ func (s *Shadow) Follow(r record.Record) (*decision.Result, error) {
 	t := s.t
 	t.Advance(r.Time)
 	r.Leaf.Terms = nil
+	if r.Erased() && r.Kind == ledger.KindRun {
+		s.blind[r.ID] = true
+	}
 	switch {
 	case r.Kind == ledger.KindRun:
 		body := record.As[record.RunBody](r.Body)
@@ -65,7 +75,7 @@ func (s *Shadow) rejudge(r record.Record, self *store.Decision) (*ruling, error)
 		if err := kept.body.Result.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
 			return kept, err
 		}
-		return kept, fmt.Errorf("the policy redacts this call in exports, so its arguments are as good as %w", decision.ErrNotRecorded)
+		return kept, fmt.Errorf("this call is erased or redacted, so its arguments are as good as %w", decision.ErrNotRecorded)
 	}
 	past := body.Input
 	if tool := s.t.Snapshot().Tools[r.Action]; tool != nil && tool.Upstream == r.Upstream && past.SchemaError == nil {
@@ -73,7 +83,7 @@ func (s *Shadow) rejudge(r record.Record, self *store.Decision) (*ruling, error)
 	}
 	in, result, err := decision.Replay(p.policy, past, pastState{s.t.state(p, self, false), body.Input.Evidence})
 	if err == nil {
-		err = s.doubt(in, result)
+		err = s.doubt(r.Run, in, result)
 	}
 	if err != nil {
 		in, result = body.Input, s.asItHappened(p, body)
@@ -84,8 +94,16 @@ func (s *Shadow) rejudge(r record.Record, self *store.Decision) (*ruling, error)
 	return next, err
 }
 
-// doubt refuses a verdict that rests on a total which may be too high.
-func (s *Shadow) doubt(in decision.Input, result decision.Result) error {
+// doubt refuses a verdict that rests on a total which may be too high, or on an erased part of its run.
+func (s *Shadow) doubt(run string, in decision.Input, result decision.Result) error {
+	if e := in.Evidence; s.blind[run] && (e.Task != nil || e.Cwd != nil || len(e.Trusted)+len(e.Results) > 0) {
+		return fmt.Errorf("it read a part of its run that is erased or redacted, and so as good as %w", decision.ErrNotRecorded)
+	}
+	for name, fact := range in.Facts {
+		if strings.HasPrefix(fact.Source, string(policy.FromLast)) && bytes.HasPrefix(fact.Value, []byte(`{"args":"erased"`)) {
+			return fmt.Errorf("the call behind its fact %q is erased or redacted, and so as good as %w", name, decision.ErrNotRecorded)
+		}
+	}
 	for _, reason := range result.Reasons {
 		if reason.Code == decision.CodeLimit && s.unsure[in.Evidence.Limits[reason.ID].Meter] {
 			return fmt.Errorf("the key of an earlier call under the limit %q was %w", reason.ID, decision.ErrNotRecorded)
@@ -127,7 +145,7 @@ func (s *Shadow) followDecision(r record.Record) (*decision.Result, error) {
 	default:
 		next.leaf.Status = r.Status // It waits, or nobody was ever asked.
 	}
-	f := t.record(next)
+	f := s.keep(next, r)
 	if assumeRun {
 		e := t.addExecution(f.Decision, "", t.Now().Add(reportTime))
 		t.addOutcome(f.Decision, e.ID, &outcome{outcome: call.Succeeded})
@@ -154,12 +172,21 @@ func (s *Shadow) followRecheck(r record.Record) (*decision.Result, error) {
 		return &next.body.Result, t.Err()
 	case status == view.Permitted:
 		s.grant(next, record.As[record.Ruling](r.Terms).Permit)
-		t.record(next)
+		s.keep(next, r)
 	default:
 		next.leaf.Status = r.Status
 		t.record(next)
 	}
 	return nil, t.Err()
+}
+
+// keep records the ruling that stands for was. If that has no body, neither has this.
+func (s *Shadow) keep(next *ruling, was record.Record) *trace.File {
+	f := s.t.record(next)
+	if was.Body == nil {
+		s.t.Erase([]int64{f.Ruling}, "", record.Note{})
+	}
+	return f
 }
 
 // grant gives a ruling a permit, and notes the meters that cannot key its charge.
@@ -204,6 +231,9 @@ func (s *Shadow) followStep(d *store.Decision, r record.Record) {
 			execution = d.Executions[0].ID // It was taken as run before it really was.
 		}
 		was := record.As[record.Outcome](r.Terms)
+		if r.Erased() && call.Outcome(r.Outcome) == call.Succeeded {
+			s.blind[d.Run] = true
+		}
 		result := record.As[record.OutcomeBody](r.Body).Result
 		o := newOutcome(t.keys, t.policy(), trace.Open(t.Tx, d).Body, call.Outcome(r.Outcome), result)
 		o.terms.Release, o.terms.Missed = was.Release, was.Missed

@@ -12,8 +12,8 @@ import (
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
-// maxResults bounds what run.results reads under the lock. Past it the answer is
-// null, so a rule that reads it cannot be evaluated, and applies.
+// maxResults bounds what run.results reads under the lock. Past it, or past an erased
+// call, the answer is null, so a rule that reads it cannot be evaluated, and applies.
 const (
 	maxResults     = 1000
 	maxResultBytes = 8 << 20
@@ -76,12 +76,15 @@ func (t *txn) void(token, delegation string, runs ...*store.Run) string {
 		if run != nil && run.Ended {
 			return "The call's run was ended."
 		}
+		if run != nil && run.Erased {
+			return "The call's run was erased."
+		}
 	}
 	if t.revoked(token) {
 		return "The token that proposed the call was revoked."
 	}
 	for d := t.Delegation(delegation); d != nil; d = t.Delegation(d.Parent) {
-		if d.Revoked || t.revoked(d.By) {
+		if d.Revoked || d.Erased || t.revoked(d.By) {
 			return fmt.Sprintf("The delegation %s was revoked.", d.ID)
 		}
 	}
@@ -160,11 +163,14 @@ func (s *state) Last(action string, target *string) (json.RawMessage, error) {
 	if d == nil {
 		return nil, s.Err()
 	}
-	return call.Marshal(map[string]any{"args": s.argsOf(d.Ruling), "at": e.Started, "outcome": e.Outcome})
-}
-
-func (s *state) argsOf(ruling int64) call.Args {
-	return store.Body[record.RulingBody](s.Tx, ruling).Input.Signal.Args
+	last := map[string]any{"at": e.Started, "outcome": e.Outcome}
+	// A text has no fields, so a rule that reads any argument of an erased call cannot
+	// be evaluated, even with ?. Its time and outcome are permanent, and still hold.
+	last["args"] = "erased"
+	if body, ok := s.Record(d.Ruling).Body.(*record.RulingBody); ok {
+		last["args"] = body.Input.Signal.Args
+	}
+	return call.Marshal(last)
 }
 
 func (s *state) runBody() *record.RunBody {
@@ -179,7 +185,12 @@ func (s *state) Task() (string, error) { return s.runBody().Task, s.Err() }
 func (s *state) Cwd() (string, error) { return s.runBody().Cwd, s.Err() }
 
 func (s *state) Tainted() (bool, error) {
-	return s.run.Tainted || s.home != nil && s.home.Tainted, s.Err()
+	loss := s.Loss()
+	tainted := func(r *store.Run) bool {
+		// Lost records may have tainted any run that was open before them.
+		return r != nil && (r.Tainted || loss != nil && r.ID != "" && r.Index < loss.Index)
+	}
+	return tainted(s.run) || tainted(s.home), s.Err()
 }
 
 func (s *state) Trusted(key string) (bool, error) {
@@ -196,9 +207,12 @@ func (s *state) Results(action string) (json.RawMessage, error) {
 	}
 	results, size := []success{}, 0
 	for found := range s.Successes(s.run, action) {
-		r := s.Record(found.Outcome)
+		r, ruling := s.Record(found.Outcome), s.Record(found.Ruling)
+		if r.Erased() || ruling.Erased() {
+			return json.RawMessage("null"), s.Err()
+		}
 		body := record.As[record.OutcomeBody](r.Body)
-		item := success{Args: s.argsOf(found.Ruling), At: r.Time}
+		item := success{Args: record.As[record.RulingBody](ruling.Body).Input.Signal.Args, At: r.Time}
 		size += len(item.Args.Raw())
 		if body.Result != nil {
 			size += len(body.Result.Raw)

@@ -29,6 +29,9 @@ func (h History) each(visit func(record.Record) error) error {
 		if err != nil {
 			return err
 		}
+		if stored.Redacted.JSON == nil {
+			r.Redacted = "" // So that absent can tell an erased record from a redacted one.
+		}
 		return visit(r)
 	})
 }
@@ -66,9 +69,13 @@ func newChange(r record.Record) Change {
 func Derive(h History, since time.Time, found func(Change) error) (Report, error) {
 	var report Report
 	var active *policy.Policy
-	signed := newSignatures()
+	signed, erased := newSignatures(), erasedKeys{}
 	err := h.each(func(r record.Record) (err error) {
+		excused := erased.excuse(r)
 		if forged := signed.follow(active, r); forged != nil && !r.Time.Before(since) {
+			if excused {
+				forged.Now, forged.Causes, forged.CannotTell = "", nil, "the passkey that signed was erased"
+			}
 			report.add(*forged)
 			if err := found(*forged); err != nil {
 				return err
@@ -109,7 +116,7 @@ func derive(p *policy.Policy, r record.Record) (change Change, differs bool, err
 	change = newChange(r)
 	body, ok := r.Body.(*record.RulingBody)
 	if !ok {
-		change.CannotTell = redacted
+		change.CannotTell = absent(r)
 		return change, true, nil
 	}
 	result, err := decision.Decide(p, body.Input)
@@ -158,4 +165,21 @@ func follows(r record.Record, result decision.Result) bool {
 		slices.EqualFunc(terms.Gates, result.Gates, func(g gate.Open, name string) bool { return g.Name == name })
 }
 
-const redacted = "the policy redacts this call in exports; replay it where the store is"
+// absent says why a record has no body.
+func absent(r record.Record) string {
+	if r.Redacted == "" {
+		return "the call was erased"
+	}
+	return "the policy redacts this call in exports; replay it where the store is"
+}
+
+// erasedKeys knows the passkeys that were erased, and the decisions that they voted
+// on. Nobody can check those signatures, which does not make them forged.
+type erasedKeys map[string]bool
+
+func (e erasedKeys) excuse(r record.Record) bool {
+	if r.Kind == ledger.KindPasskey && r.Erased() || e[record.As[record.VoteBody](r.Body).Key] {
+		e[r.ID] = true
+	}
+	return e[r.ID] || e[record.As[record.PasskeyBody](r.Body).ProvedBy]
+}

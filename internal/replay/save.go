@@ -124,7 +124,7 @@ func find(h History, id string) (subject record.Record, p *policy.Policy, task s
 	case subject.ID != id || subject.Kind != ledger.KindDecision:
 		return subject, nil, "", fmt.Errorf("the ledger has no decision %q", call.Shorten(id, 60))
 	case subject.Body == nil:
-		return subject, nil, "", errors.New(redacted)
+		return subject, nil, "", errors.New(absent(subject))
 	}
 	err = h.each(func(r record.Record) error {
 		if r.Kind != ledger.KindRun || r.ID != subject.Run {

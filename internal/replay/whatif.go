@@ -38,7 +38,7 @@ func WhatIf(ctx context.Context, h History, p *policy.Policy, since time.Time, f
 			change := newChange(r)
 			switch {
 			case r.Body == nil:
-				change.CannotTell = redacted
+				change.CannotTell = absent(r)
 			case err != nil:
 				change.CannotTell = err.Error()
 			case describe(*result) == change.Was:

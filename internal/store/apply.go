@@ -31,6 +31,11 @@ func (tx *Tx) apply(r record.Record) {
 		tx.applyDelegation(r)
 	case ledger.KindHalt:
 		tx.applyHalt(r)
+		tx.noteLoss(r)
+	case ledger.KindHold:
+		tx.applyHold(r)
+	case ledger.KindErasure:
+		tx.applyErasure(r)
 	case ledger.KindPasskey, ledger.KindDeputy, ledger.KindStanding:
 		tx.applyMandate(r)
 	case ledger.KindEnd:
@@ -50,6 +55,9 @@ func (tx *Tx) applyEnd(r record.Record) {
 	switch {
 	case record.HaltID.Names(r.ID):
 		tx.endHalt(r.ID)
+		tx.forgiveLoss(r)
+	case record.HoldID.Names(r.ID):
+		legalHolds.delete(tx, r.ID)
 	case record.TokenID.Names(r.ID):
 		tx.endToken(r.ID)
 	case record.RunID.Names(r.ID):

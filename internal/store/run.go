@@ -25,11 +25,14 @@ type Run struct {
 	Active  time.Time `json:"active"`
 	Last    string    `json:"last,omitempty"` // its latest decision
 	// Spell counts a standing run's idle hours. Trust and totals belong to one spell.
-	Spell int `json:"spell,omitempty"`
+	Spell int       `json:"spell,omitempty"`
+	Woke  time.Time `json:"woke,omitzero"` // when its spell began, unless that is the first
+	// Erased says that its task and principal are gone, so nothing more can be done in it.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // Live reports whether the run has neither expired nor been ended.
-func (r *Run) Live(now time.Time) bool { return !r.Ended && !passed(r.Expires, now) }
+func (r *Run) Live(now time.Time) bool { return !r.Ended && !r.Erased && !passed(r.Expires, now) }
 
 func (r *Run) spellAt(now time.Time) int {
 	if r.Standing && now.Sub(r.Active) >= idleHour {
@@ -104,7 +107,7 @@ func (tx *Tx) Trust(r *Run, hashes []string) {
 func (tx *Tx) touch(r *Run) {
 	if spell := r.spellAt(tx.now); spell != r.Spell {
 		tx.forget(r)
-		r.Spell = spell
+		r.Spell, r.Woke = spell, tx.now
 	}
 	if !r.Active.Equal(tx.now) {
 		r.Active = tx.now

@@ -16,10 +16,11 @@ type Token struct {
 	Run   string    `json:"run,omitempty"`
 	record.Token
 	Revoked bool `json:"revoked,omitempty"`
+	Erased  bool `json:"erased,omitempty"`
 }
 
 // Live reports whether the token has neither expired nor been revoked.
-func (t *Token) Live(now time.Time) bool { return !t.Revoked && !passed(t.Expires, now) }
+func (t *Token) Live(now time.Time) bool { return !t.Revoked && !t.Erased && !passed(t.Expires, now) }
 
 // Token returns a token by its id, or nil.
 func (tx *Tx) Token(id string) *Token { return tokens.get(tx, id) }
@@ -73,6 +74,7 @@ type Delegation struct {
 	Run   string    `json:"run"`
 	record.Delegation
 	Revoked bool `json:"revoked,omitempty"`
+	Erased  bool `json:"erased,omitempty"`
 }
 
 // Delegation returns a delegation by its id, or nil.

@@ -140,6 +140,15 @@ func (tx *Tx) Usage(d Demand) decision.Usage {
 	if excess := usage.Used.Add(d.Charge).Sub(d.Maximum); excess.Sign() > 0 && d.Charge.Cmp(d.Maximum) <= 0 {
 		usage.RetryAt = tx.falls(a, excess)
 	}
+	// Lost records may have spent all of it.
+	if until := tx.LostUntil(l); !until.IsZero() || l.Window.Run && tx.lostSpell(d.Run) {
+		if usage.Used.Cmp(d.Maximum) < 0 {
+			usage.Used = d.Maximum
+		}
+		if d.Charge.Sign() > 0 && d.Charge.Cmp(d.Maximum) <= 0 && until.After(usage.RetryAt) {
+			usage.RetryAt = until
+		}
+	}
 	return usage
 }
 

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"time"
@@ -45,6 +46,8 @@ type File struct {
 	Ballots  []Ballot
 	Outcomes map[string]*record.OutcomeBody // the latest of each execution
 	Closure  *view.Reason                   // why the Runtime stopped it without a recheck
+	// Erased says that the bodies are gone, and that Body holds only what the leaves tell.
+	Erased bool
 }
 
 // Ballot is a vote that still counts.
@@ -56,12 +59,19 @@ type Ballot struct {
 
 // Open reads what a vote or a check of access needs: all but the outcomes.
 func Open(tx *store.Tx, d *store.Decision) *File {
-	f := &File{Decision: d, Body: store.Body[record.RulingBody](tx, d.Ruling), Rules: tx.Snapshot().Policy}
+	ruling := tx.Record(d.Ruling)
+	f := &File{Decision: d, Body: record.As[record.RulingBody](ruling.Body), Rules: tx.Snapshot().Policy, Erased: ruling.Erased()}
+	if f.Erased {
+		f.Body = remains(d)
+	}
 	if len(d.Terms.Gates) > 0 && d.Status != view.Pending {
 		f.Rules = tx.PolicyOf(d.Policy)
 	}
 	for _, index := range d.Votes {
 		r := tx.Record(index)
+		if r.Erased() {
+			continue // The story still tells of it.
+		}
 		f.Ballots = append(f.Ballots, Ballot{record.As[record.VoteBody](r.Body), record.As[record.Vote](r.Terms).Approve, r.Time})
 	}
 	return f
@@ -75,7 +85,7 @@ func (f *File) Complete(tx *store.Tx) *File {
 	}
 	if f.Status == view.Stopped && f.CloseIndex > 0 {
 		r := tx.Record(f.CloseIndex)
-		f.Closure = &view.Reason{Code: string(record.As[record.Close](r.Terms).Code), Message: record.As[record.Note](r.Body).Reason}
+		f.Closure = &view.Reason{Code: string(record.As[record.Close](r.Terms).Code), Message: cmp.Or(record.As[record.Note](r.Body).Reason, "The reason was erased.")}
 	}
 	return f
 }
@@ -87,6 +97,9 @@ func Outcome(tx *store.Tx, e *store.Execution) *record.OutcomeBody {
 	for _, index := range e.Reports {
 		r := tx.Record(index)
 		body := record.As[record.OutcomeBody](r.Body)
+		if r.Erased() {
+			body.Error = erasedResult
+		}
 		if body.Result == nil && call.Outcome(r.Outcome) == call.Failed {
 			body.Result, body.Mask = latest.Result, latest.Mask
 		}

@@ -30,7 +30,10 @@ func (f *File) View(a Audience) view.Decision {
 		Gates:      f.gates(a),
 		Shown:      f.Shown(),
 		Executions: []view.Execution{},
-		Replaces:   f.Terms.Replaces, ReplacedBy: f.ReplacedBy, LedgerIndex: f.Index,
+		Replaces:   f.Terms.Replaces, ReplacedBy: f.ReplacedBy, LedgerIndex: f.Index, Erased: f.Erased,
+	}
+	if f.Erased {
+		v.Risk.Level = ""
 	}
 	if result.Amount != nil {
 		v.Context.Amount = result.Amount.String()

@@ -44,6 +44,7 @@ type Decision struct {
 	Replaces    string      `json:"replaces,omitempty" doc:"The decision that a voter edited into this one."`
 	ReplacedBy  string      `json:"replaced_by,omitempty"`
 	LedgerIndex int64       `json:"ledger_index"`
+	Erased      bool        `json:"erased,omitempty" doc:"Its arguments, facts, reasons, voters and results were erased. What is left is from the ledger's leaves."`
 
 	// Repeat tells the gateway that the call got an earlier decision.
 	Repeat bool `json:"-"`
@@ -78,7 +79,7 @@ type PolicyRef struct {
 
 // Risk is the highest risk that a call reached.
 type Risk struct {
-	Level string `json:"level" enum:"low,medium,high,critical"`
+	Level string `json:"level,omitempty" enum:"low,medium,high,critical" doc:"Not set once the decision is erased."`
 }
 
 // Chain is who answers for an agent, and the delegations that it acted under.
@@ -128,7 +129,7 @@ type Execution struct {
 	Ended    time.Time       `json:"ended,omitzero"`
 	Cost     string          `json:"cost,omitempty" doc:"The amount that it is charged to limits."`
 	Result   json.RawMessage `json:"result,omitempty"`
-	Format   call.Format     `json:"format,omitempty" enum:"mcp,mcp-error" doc:"The protocol that the result is in, if it is not plain JSON."`
+	Format   call.Format     `json:"format,omitempty" enum:"mcp,mcp-error,http" doc:"The protocol that the result is in, if it is not plain JSON."`
 	Error    string          `json:"error,omitempty" doc:"Why the upstream gave no answer."`
 	// SettledBy is the person or executor who said what happened.
 	SettledBy string `json:"settled_by,omitempty"`

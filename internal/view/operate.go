@@ -53,6 +53,7 @@ type Halt struct {
 	Reason   string    `json:"reason"`
 	By       string    `json:"by"`
 	Created  time.Time `json:"created"`
+	Lost     *Loss     `json:"lost,omitempty" doc:"Set where the Runtime halted because its store went back in time."`
 }
 
 // Limit is a limit's total for one key, in its present window.
@@ -64,6 +65,8 @@ type Limit struct {
 	Max      string    `json:"max"`
 	Currency string    `json:"currency,omitempty"`
 	Resets   time.Time `json:"resets,omitzero" doc:"When the total next falls."`
+	Erased   bool      `json:"erased,omitempty" doc:"The key was erased. Its total still counts."`
+	Lost     bool      `json:"lost,omitempty" doc:"The limit counts as spent for every key, because records in its window were lost."`
 }
 
 // Policy is the active policy, and what is wrong with the file if that differs.

@@ -22,6 +22,10 @@ type haltRequest struct {
 	Reason   string `json:"reason" example:"Refunds look wrong." doc:"Why. It is recorded."`
 }
 
+type resumeRequest struct {
+	Lost string `json:"lost,omitempty" enum:"forgive" doc:"After the store went back in time: take the lost records to have spent nothing. It is recorded."`
+}
+
 func (a *api) operatorRoutes() {
 	route(a, operation{
 		route: "POST /v1/halts", id: "halt", tag: "operations", status: http.StatusCreated, errors: []int{404},
@@ -41,7 +45,10 @@ func (a *api) operatorRoutes() {
 		route: "DELETE /v1/halts/{id}", id: "resume", tag: "operations", status: http.StatusNoContent, errors: []int{409},
 		summary: "End a halt",
 		doc:     "For an admin. Calls that it stopped stay stopped.",
-	}, func(ctx context.Context, r *request[none]) (none, error) {
+	}, func(ctx context.Context, r *request[resumeRequest]) (none, error) {
+		if r.in.Lost == "forgive" {
+			return none{}, a.Runtime.Forgive(ctx, r.who, r.id)
+		}
 		return none{}, a.Runtime.Resume(ctx, r.who, r.id)
 	})
 	route(a, operation{

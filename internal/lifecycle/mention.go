@@ -1,0 +1,98 @@
+package lifecycle
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// minMention is the length below which a value turns up in bodies by chance.
+const minMention = 3
+
+// matcher finds values in bodies, as whole words and in any letter case.
+type matcher struct {
+	values []string
+	// marks are a part of each value that JSON never escapes, so most bodies need no parsing.
+	marks [][]byte
+}
+
+func newMatcher(values []string) (m matcher) {
+	for _, value := range values {
+		if value = strings.ToLower(strings.TrimSpace(value)); utf8.RuneCountInString(value) < minMention {
+			continue
+		}
+		words := append(strings.FieldsFunc(value, func(r rune) bool { return r >= utf8.RuneSelf || !inWord(byte(r)) }), "")
+		m.values = append(m.values, value)
+		m.marks = append(m.marks, []byte(slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })))
+	}
+	return m
+}
+
+func (m matcher) inJSON(body []byte) bool {
+	if len(m.values) == 0 || body == nil {
+		return false
+	}
+	lower := bytes.ToLower(body)
+	if !slices.ContainsFunc(m.marks, func(mark []byte) bool { return bytes.Contains(lower, mark) }) {
+		return false
+	}
+	tokens := json.NewDecoder(bytes.NewReader(body))
+	tokens.UseNumber()
+	for {
+		token, err := tokens.Token()
+		if err != nil {
+			return false
+		}
+		if number, ok := token.(json.Number); ok && slices.Contains(m.values, string(number)) {
+			return true
+		}
+		text, ok := token.(string)
+		if !ok || isTime(text) {
+			continue
+		}
+		// A name that could be one of a record's own fields says nothing of anyone.
+		if bytes.HasPrefix(body[tokens.InputOffset():], []byte(":")) && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == "" {
+			continue
+		}
+		// A tool's result is often JSON inside a text, with escapes of its own.
+		if m.inText(text) || strings.Contains(text, `\`) && m.inJSON([]byte(text)) {
+			return true
+		}
+	}
+}
+
+func isTime(text string) bool {
+	_, err := time.Parse(time.RFC3339Nano, text)
+	return err == nil
+}
+
+func (m matcher) inText(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(m.values, func(value string) bool { return mentions(text, value) })
+}
+
+func inWord(c byte) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
+
+// mentions reports whether value stands in text, and not as part of a longer word
+// or address. Both are in lower case.
+func mentions(text, value string) bool {
+	goesOn := func(at, step int) bool {
+		if at >= 0 && at < len(text) && strings.Contains(value, "@") && strings.IndexByte(".-_+", text[at]) >= 0 {
+			at += step
+		}
+		return at >= 0 && at < len(text) && inWord(text[at])
+	}
+	for from := 0; value != ""; from++ {
+		at := strings.Index(text[from:], value)
+		if at < 0 {
+			break
+		}
+		if from += at; !goesOn(from-1, -1) && !goesOn(from+len(value), 1) {
+			return true
+		}
+	}
+	return false
+}
