@@ -31,6 +31,7 @@ the store and the keys folder that the configuration names.`,
   runtimeos ledger verify ledger.jsonl --key "$(runtimeos ledger key)"`,
 	}
 	cmd.AddCommand(exportCommand(a), receiptCommand(a), verifyCommand(a), streamCommand(a), keyCommand(a), checkpointCommand(a))
+	cmd.AddCommand(eraseCommand(a), holdCommand(a), rebuildCommand(a))
 	return parent(cmd)
 }
 

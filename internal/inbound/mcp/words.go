@@ -91,6 +91,9 @@ func noAnswer(d view.Decision, e view.Execution) string {
 	if e.Format == call.FormatJSON && len(e.Result) > 0 {
 		result = "Its result: " + string(e.Result)
 	}
+	if d.Erased && e.Outcome == call.Succeeded {
+		result = "Its result has since been erased. It was not run again."
+	}
 	switch e.Outcome {
 	case call.Running:
 		return fmt.Sprintf("Not finished: this call has been running since %s (decision %s). Repeat this exact call later to get the result.", stamped(e.Started), d.ID)
@@ -119,7 +122,7 @@ func whenItRan(d view.Decision, e view.Execution) string {
 }
 
 func edits(d view.Decision) string {
-	if d.Replaces == "" {
+	if d.Replaces == "" || d.Erased {
 		return ""
 	}
 	return "An approver changed its arguments to " + call.Shorten(string(d.Signal.Args), 2000)
