@@ -111,7 +111,7 @@ func (t *txn) unstamped(prefix, secret string) (*store.Token, int64) {
 	if err != nil || !hmac.Equal([]byte(secret), []byte(t.stamped(prefix, parts[0], n))) {
 		return nil, 0
 	}
-	if token := t.Token(parts[0]); token != nil && t.inForce(token) {
+	if token := t.Token(parts[0]); token != nil && token.Auth == authClient && t.inForce(token) {
 		return token, n
 	}
 	return nil, 0

@@ -109,6 +109,9 @@ func (t *txn) admitRedemption(d *store.Decision, claims permit.Claims, r Redempt
 	if r.Action != d.Action || r.Args.SHA256() != claims.ArgsSHA256 {
 		return refuse(CodePermitMismatch, "The permit is for another action or other arguments. Send the call exactly as it was permitted, or propose the new one.")
 	}
+	if d.Status == view.Permitted && store.Body[record.RulingBody](t.Tx, d.GrantIndex).Input.Signal.Args.SHA256() != claims.ArgsSHA256 {
+		return refuse(CodePermitInvalid, "This is not a permit that this Runtime issued.") // Its key may have been stolen.
+	}
 	return t.admitExecution(d)
 }
 
