@@ -59,7 +59,7 @@ func (a *app) moveStore(ctx context.Context, url string) error {
 	target := config.StoreName(url)
 	return a.result(map[string]any{"store": target, "size": moved.Size, "root": moved.Root}, func(out *screen.Screen) {
 		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Moved %s to %s, and read them back.", screen.Count(moved.Size, "record"), target))
-		out.Text(2, screen.Plain, fmt.Sprintf("Set store in %s to the URL, keep the keys folder, and start the server. Once it runs, delete %s: no erasure reaches it now.",
+		out.Text(2, screen.Plain, fmt.Sprintf("Set store in %s to the URL, keep the keys folder, and start the server. Once it runs, delete the folder %s: no erasure reaches it now.",
 			nearby(cfg.Path), nearby(cfg.Store)))
 	})
 }

@@ -2,12 +2,14 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
@@ -17,7 +19,11 @@ const (
 	followEvery = 50 * time.Millisecond
 	// retireEvery is how long an upstream must be in no replica's config before its tools go.
 	retireEvery = 30 * time.Second
+	// failoverTime is how long a caller who is owed a result waits for the store to come back.
+	failoverTime = time.Minute
 )
+
+var errStoreAway = refuse(CodeUnavailable, "The Runtime cannot reach its database. Repeat the request shortly, with the same Idempotency-Key.")
 
 // replica is what a Runtime keeps because others share its store.
 type replica struct {
@@ -44,6 +50,22 @@ func (rt *Runtime) epoch(ctx context.Context) int64 {
 		return -1
 	}
 	return s.Epoch
+}
+
+// readPatiently is read for a caller whose call may have run. Told to repeat it, they
+// could run it twice, so fn is tried again until the store is back.
+func (rt *Runtime) readPatiently(ctx context.Context, who call.Caller, fn func(*txn) error) error {
+	for start := time.Now(); ; {
+		err := rt.read(ctx, who, fn)
+		if !errors.Is(err, errStoreAway) || time.Since(start) > failoverTime {
+			return err
+		}
+		select {
+		case <-time.After(followEvery):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // join follows the other replicas, and tells them of this one's upstreams, until it closes.

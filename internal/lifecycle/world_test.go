@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/replay"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
 	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -54,13 +56,26 @@ type world struct {
 	tools  []string
 	// adjust changes the options of the next start.
 	adjust func(*lifecycle.Options)
+	// location is the store's folder or URL.
+	location string
 }
 
 func newWorld(t tester, policyText string, tools ...string) *world {
 	t.Helper()
+	return (&world{t: t, policy: compile(t, policyText), tools: tools}).open()
+}
+
+func (w *world) open() *world {
+	t := w.t
+	t.Helper()
 	dir, err := os.MkdirTemp("", "lifecycle")
-	w := &world{t: t, dir: dir, policy: compile(t, policyText), tools: tools}
 	w.must(err)
+	if w.dir = cmp.Or(w.dir, dir); w.location == "" {
+		w.location = filepath.Join(dir, "data")
+		if tb, ok := t.(testing.TB); ok {
+			w.location = pgtest.Or(tb, w.location)
+		}
+	}
 	w.now.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).UnixMicro())
 	w.answer = func(lifecycle.Job) lifecycle.Reply { return succeeded(`{"ok":true}`) }
 	w.start()
@@ -86,7 +101,7 @@ func (w *world) start() {
 	var err error
 	w.keys, err = keys.Open(filepath.Join(w.dir, "keys"))
 	w.must(err)
-	w.store, err = store.OpenSQLite(ctx, filepath.Join(w.dir, "data"))
+	w.store, err = store.Open(ctx, w.location)
 	w.must(err)
 	options := lifecycle.Options{
 		Store: w.store, Keys: w.keys, Policy: w.policy, Clock: w, AdminToken: "the-admin", Upstreams: map[string]lifecycle.Upstream{"up": w, "other": w},

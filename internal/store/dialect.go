@@ -32,9 +32,9 @@ func postgresQuery(query string) string {
 	return result
 }
 
-// escape, a noncharacter, comes before the two hex digits of a byte that PostgreSQL's
+// escape comes before the two hex digits of a byte that PostgreSQL's
 // text cannot hold. So an id with a NUL in it finds nothing, and fails no batch.
-const escape = "\U0010FFFE"
+const escape = "\x01"
 
 func escapeText(text string) string {
 	if utf8.ValidString(text) && !strings.Contains(text, "\x00") && !strings.Contains(text, escape) {

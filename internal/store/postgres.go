@@ -32,7 +32,10 @@ type postgres struct {
 	patience time.Duration
 	// breaks counts broken connections. The others probably went the same way, so each is replaced before its next use.
 	breaks atomic.Int64
-	leases leases
+	// primary is the place, among the URL's hosts, of the one that last answered.
+	primary atomic.Int64
+	refused atomic.Pointer[refusedDial]
+	leases  leases
 }
 
 // parsePostgres never quotes the URL, nor lets a password be taken for a host or a database, which errors name.
@@ -90,117 +93,8 @@ func openPostgres(ctx context.Context, location string, writable bool) (*Store, 
 	return s, err
 }
 
-// timeouts are a session's limits on the server. Zero is none.
-type timeouts struct{ statement, lock, idleInTransaction, idle time.Duration }
-
-// connect finds the primary, and sets up a session there. If warned is not nil, each warning sets it.
-func (p *postgres) connect(ctx context.Context, t timeouts, warned *bool) (*pgx.Conn, error) {
-	config := p.config.Copy()
-	if warned != nil {
-		config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { *warned = *warned || n.SeverityUnlocalized == "WARNING" }
-	}
-	c, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, p.config.ConnectTimeout+p.patience)
-	defer cancel()
-	var version int
-	var encoding string
-	err = c.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_setting('server_encoding')", pgx.QueryExecModeExec).Scan(&version, &encoding)
-	switch {
-	case err != nil:
-	case version < oldestPostgres:
-		err = fmt.Errorf("the server is PostgreSQL %d; use %d or later", version/10000, oldestPostgres/10000)
-	case encoding != "UTF8" && encoding != "SQL_ASCII":
-		err = fmt.Errorf("the database's encoding is %s; create it with ENCODING 'UTF8'", encoding)
-	default:
-		// Every query has its index. A plan that was made while a table was small must not pass it by.
-		_, err = c.Exec(ctx, fmt.Sprintf(`SET statement_timeout = %d; SET lock_timeout = %d; SET idle_in_transaction_session_timeout = %d;
-			SET idle_session_timeout = %d; SET client_min_messages = warning; SET default_transaction_isolation = 'read committed';
-			SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-			SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false)`,
-			t.statement.Milliseconds(), t.lock.Milliseconds(), t.idleInTransaction.Milliseconds(), t.idle.Milliseconds()))
-	}
-	if err != nil {
-		hangUp(c)
-		return nil, err
-	}
-	return c, nil
-}
-
-// hangUp closes a connection, which may be nil or dead. The server rolls back what it had open.
-func hangUp(c *pgx.Conn) {
-	if c != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = c.Close(ctx)
-	}
-}
-
 // lockKey is the key of the advisory lock whose name is $1. Stores in other schemas have their own.
 const lockKey = "hashtextextended('runtimeos ' || coalesce(current_schema(), '') || ' ' || $1, 0)"
-
-func (p *postgres) migrate(ctx context.Context, writable bool) error {
-	c, err := p.connect(ctx, timeouts{idleInTransaction: p.patience}, nil)
-	if err != nil {
-		return err
-	}
-	defer hangUp(c)
-	format, err := postgresFormat(ctx, c)
-	switch {
-	case err != nil:
-		return err
-	case format == 0 && !writable:
-		return noStore{}
-	case format >= schemaVersion || !writable:
-		return checkFormat(format)
-	}
-	return pgx.BeginFunc(ctx, c, func(pgx.Tx) error {
-		_, err := migratePostgres(ctx, c)
-		return err
-	})
-}
-
-// migratePostgres brings the store up to date within c's transaction, and returns the
-// format that it found. Of replicas that start at once, one migrates and the rest wait.
-func migratePostgres(ctx context.Context, c *pgx.Conn) (found int64, err error) {
-	if _, err := c.Exec(ctx, "SELECT pg_advisory_xact_lock("+lockKey+")", "migration"); err != nil {
-		return 0, err
-	}
-	if found, err = postgresFormat(ctx, c); err != nil {
-		return 0, err
-	}
-	script, err := migration(found)
-	if script == "" {
-		return found, err
-	}
-	_, err = c.Exec(ctx, postgresSchema.Replace(script)+postgresSettings)
-	switch sqlState(err) {
-	case "":
-	case "42501", "3F000": // No privilege, or no schema.
-		err = fmt.Errorf("%w; make the user the owner of the database, or of a schema that search_path names", err)
-	case "42P07": // A table exists.
-		err = fmt.Errorf("%w; give the store a database or a schema of its own", err)
-	}
-	if err != nil {
-		return found, fmt.Errorf("migrating: %w", err)
-	}
-	return found, nil
-}
-
-// postgresFormat returns the store's format, or zero if there is no store.
-func postgresFormat(ctx context.Context, c *pgx.Conn) (format int64, err error) {
-	// Unlike to_regclass, this sees a table that was made since the transaction began.
-	err = c.QueryRow(ctx, "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'").Scan(&format)
-	if err == nil && format > 0 {
-		err = c.QueryRow(ctx, "SELECT format FROM head").Scan(&format)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("reading its format: %w", err)
-	}
-	return format, nil
-}
 
 func sqlState(err error) string {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -6,9 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Writes are held back until a read or the commit needs them, or one of these bounds.
@@ -67,7 +70,7 @@ func (c *postgresSession) first(open func() error) error {
 	for {
 		fresh, err := c.attach()
 		if err != nil {
-			return err
+			return unavailable(err)
 		}
 		if err = open(); err == nil || fresh || !c.conn.IsClosed() {
 			return err
@@ -130,7 +133,20 @@ func (c *postgresSession) send(within time.Duration) error {
 	if c.conn.IsClosed() {
 		c.breaks.CompareAndSwap(c.made, c.made+1)
 	}
+	// These classes are a lack of resources, a lock or an object in use, and a cancel or a shutdown.
+	if state := sqlState(err); err != nil && c.conn.IsClosed() || state != "" && slices.Contains([]string{"53", "55", "57"}, state[:2]) {
+		return unavailable(err)
+	}
 	return err
+}
+
+// unavailable keeps only the text and the server's code of a cause. A caller must
+// not take one of the store's own deadlines for that of its context.
+func unavailable(cause error) error {
+	if failure, ok := errors.AsType[*pgconn.PgError](cause); ok && !errors.As(cause, new(*pgconn.ConnectError)) {
+		return fmt.Errorf("%w: %w", ErrUnavailable, failure)
+	}
+	return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(strings.Fields(cause.Error()), " "))
 }
 
 // longest is how long a statement is waited for: a little more than the server gives it.
@@ -171,7 +187,7 @@ func (c *postgresSession) commit() error { return c.durably("COMMIT") }
 
 func (c *postgresSession) confirm() error {
 	if c.conn == nil || c.conn.IsClosed() {
-		return errors.New("the connection to PostgreSQL was lost") // Another may reach another server, and prove nothing.
+		return unavailable(pgconn.ErrConnClosed) // Another may reach another server, and prove nothing.
 	}
 	return c.durably(barrier)
 }
@@ -179,14 +195,15 @@ func (c *postgresSession) confirm() error {
 // durably runs a statement that commits. When the wait for the standby is cancelled,
 // PostgreSQL reports success, with only a warning.
 func (c *postgresSession) durably(statement string) error {
+	start := time.Now()
 	c.warned = false
 	c.held.Queue(statement)
 	err := c.send(c.patience)
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
+	case err != nil && time.Since(start) >= c.patience:
 		return fmt.Errorf("PostgreSQL did not confirm a commit within %s; check it and its synchronous standby: %w", c.patience, err)
 	case c.warned:
-		return cmp.Or(err, errUnacknowledged)
+		return cmp.Or(err, unavailable(errUnacknowledged))
 	}
 	return err
 }

@@ -20,6 +20,9 @@ const readers = 8
 // ErrClosed is returned by a store that has been closed.
 var ErrClosed = errors.New("the store is closed")
 
+// ErrUnavailable marks a failure of PostgreSQL or of the way to it, which should pass.
+var ErrUnavailable = errors.New("the database is unavailable")
+
 // Store is a ledger and its state.
 type Store struct {
 	db       *sql.DB   // nil on PostgreSQL

@@ -24,7 +24,9 @@ func programs(t testing.TB) string {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // The pattern is valid.
 	if path, err := exec.LookPath("initdb"); err == nil {
-		found = append(found, path)
+		if path, err = filepath.EvalSymlinks(path); err == nil {
+			found = append(found, path)
+		}
 	}
 	if len(found) == 0 || runtime.GOOS == "windows" {
 		needs.Missing(t, "PostgreSQL is not installed; run .ci/install postgres")
