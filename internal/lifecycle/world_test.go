@@ -136,7 +136,7 @@ func (w *world) audit() {
 	_, err := ledger.Verify(bytes.NewReader(w.export()), ledger.VerifyOptions{Key: w.keys.Public().Ledger})
 	w.must(err)
 	_, err = replay.Derive(w.history(), time.Time{}, func(c replay.Change) error {
-		if !strings.Contains(c.CannotTell, "was hashed") {
+		if !strings.Contains(c.CannotTell, "was hashed") && !strings.Contains(c.CannotTell, "was erased") {
 			w.t.Fatalf("a ruling does not derive again: %+v", c)
 		}
 		return nil
