@@ -51,7 +51,11 @@ func again(try func() error) error {
 
 // read runs fn on one consistent state.
 func (rt *Runtime) read(ctx context.Context, who call.Caller, fn func(*txn) error) error {
-	return rt.store.View(ctx, rt.now(), func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys, who: who}) })
+	err := rt.store.View(ctx, rt.now(), func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys, who: who}) })
+	if errors.Is(err, store.ErrUnavailable) {
+		return errStoreAway // The follower logs the cause, once.
+	}
+	return err
 }
 
 // write runs fn under the ledger's lock, and returns once its records are durable.

@@ -27,7 +27,7 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 	for {
 		var f *trace.File
 		err := rt.watch(id, func() (context.Context, error) {
-			err := rt.read(ctx, who, func(t *txn) error {
+			err := rt.readPatiently(ctx, who, func(t *txn) error {
 				f = trace.Open(t.Tx, t.Decision(id)).Complete(t.Tx)
 				return nil
 			})
@@ -72,7 +72,8 @@ func (rt *Runtime) collect(ctx context.Context, who call.Caller, f *trace.File) 
 // awaitExecution returns an execution, once it has ended if the gateway runs it.
 func (rt *Runtime) awaitExecution(ctx context.Context, who call.Caller, decisionID, id string) (v view.Execution, err error) {
 	err = rt.watch(decisionID, func() (wait context.Context, err error) {
-		err = rt.read(ctx, who, func(t *txn) error {
+		err = rt.readPatiently(ctx, who, func(t *txn) error {
+			wait = nil
 			d := t.Decision(decisionID)
 			e := d.Execution(id)
 			if v = trace.Execution(d, e, trace.Outcome(t.Tx, e), audience(who)); e.Owner != "" && e.Outcome == call.Running {
