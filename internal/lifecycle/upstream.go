@@ -17,6 +17,15 @@ type Upstream interface {
 	Perform(ctx context.Context, job Job) Reply
 }
 
+// Late returns why a job may no longer be sent, or nil. Ask it just before the first
+// byte: in a process that was paused, the timer of ctx may not have fired yet.
+func Late(ctx context.Context) error {
+	if deadline, ok := ctx.Deadline(); ok && ctx.Err() == nil && !time.Now().Before(deadline) {
+		return context.DeadlineExceeded
+	}
+	return context.Cause(ctx)
+}
+
 // Checked is an Upstream that cannot send all the arguments that a schema may accept.
 type Checked interface {
 	Upstream

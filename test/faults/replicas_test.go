@@ -3,6 +3,7 @@
 package faults_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"syscall"
 	"testing"
@@ -23,13 +24,6 @@ func replicas(t *testing.T, n int, store string, b *bank) (all []*runtimetest.Pr
 	return all
 }
 
-func pause(t *testing.T, p *runtimetest.Process) (resume func()) {
-	p.Signal(syscall.SIGSTOP)
-	resume = func() { p.Signal(syscall.SIGCONT) }
-	t.Cleanup(resume)
-	return resume
-}
-
 func TestThreeReplicasKeepEveryPromiseThroughFaults(t *testing.T) {
 	b, cluster, random := newBank(t), pgtest.NewCluster(t), rand.New(rand.NewPCG(3, 4))
 	all := replicas(t, 3, pgtest.Impatient(cluster.URL, 2*time.Second), b)
@@ -40,7 +34,8 @@ func TestThreeReplicasKeepEveryPromiseThroughFaults(t *testing.T) {
 		p.Restart()
 	}
 	stall := func(p *runtimetest.Process) {
-		defer pause(t, p)()
+		p.Signal(syscall.SIGSTOP)
+		defer p.Signal(syscall.SIGCONT)
 		l.await(2 * clients)
 	}
 	// Each round has every fault, in its own order.
@@ -69,23 +64,32 @@ func TestThreeReplicasKeepEveryPromiseThroughFaults(t *testing.T) {
 	}
 }
 
-func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
-	b, cluster := newBank(t), pgtest.NewCluster(t)
-	all := replicas(t, 2, cluster.URL, b)
-	slow, other := all[0], all[1]
-	agent := slow.Agent("clerk")
-	const args = `{"ref":"r1","account":"a1","amount":5}`
+// The gateway asks a credential helper after its commit and before it sends. This one
+// pauses its replica there, for one principal.
+const pausingHelper = `
+upstreams:
+  bank:
+    url: %s
+    timeout: 2s
+    credential:
+      command: sh
+      args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && kill -STOP $PPID; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
+`
 
-	// The commit waits for the standby, so the replica can be paused before it hears of it.
-	cluster.StopStandby()
-	answered := make(chan runtimetest.Reply)
+func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
+	b := newBank(t)
+	o := runtimetest.Options{Policy: policy, Store: pgtest.URL(t), Config: fmt.Sprintf(pausingHelper, b.url)}
+	slow := runtimetest.Serve(t, o)
+	t.Cleanup(func() { slow.Signal(syscall.SIGCONT) })
+	o.ReplicaOf = slow.Instance
+	other := runtimetest.Serve(t, o)
+	agent := slow.Issue(runtimetest.Object{"role": "agent", "name": "clerk", "principal": "slow"})
+	const args = `{"ref":"r1","account":"a1","amount":5}`
+	answered := make(chan runtimetest.Reply, 1)
 	go func() {
 		reply, _ := agent.Try("POST", "/v1/signals", runtimetest.Object{"action": "pay", "args": runtimetest.Raw(args), "execute": true})
 		answered <- reply
 	}()
-	cluster.AwaitWaiting()
-	resume := pause(t, slow)
-	cluster.StartStandby()
 
 	var running []view.Decision
 	runtimetest.Eventually(t, "the commit is visible", func() bool {
@@ -98,10 +102,10 @@ func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
 		t.Fatalf("past its deadline the outcome is %s", got)
 	}
 	other.Admin.Report(execution, call.Failed).Want(200)
-	if retry := other.As(agent.Token).Execute("pay", args); retry.Executions[0].Outcome != call.Succeeded {
+	if retry := other.Agent("clerk").Execute("pay", args); retry.Executions[0].Outcome != call.Succeeded {
 		t.Fatalf("the retry got %+v", retry)
 	}
-	resume()
+	slow.Signal(syscall.SIGCONT)
 	<-answered
 	slow.Stop()
 	if effects := b.all(); len(effects) != 1 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -59,8 +60,8 @@ func (c *child) send(ctx context.Context, m wire.Message) error {
 	case <-c.s.ctx.Done():
 	}
 	for _, ended := range []context.Context{ctx, c.s.ctx} {
-		if ended.Err() != nil {
-			return &wire.UnsentError{Err: context.Cause(ended)}
+		if late := lifecycle.Late(ended); late != nil {
+			return &wire.UnsentError{Err: late}
 		}
 	}
 	// A write that is stuck in a full pipe must not finish long after its deadline,

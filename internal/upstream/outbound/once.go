@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
 var errResend = errors.New("the connection ended before the reply")
@@ -58,7 +60,15 @@ func (t *transport) send(req *http.Request, read bool) (*http.Response, error) {
 	a := &attempt{read: read}
 	ctx, cancel := context.WithCancelCause(context.WithValue(req.Context(), attemptKey{}, a))
 	req = req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) {
+		GotConn: func(info httptrace.GotConnInfo) {
+			if late := lifecycle.Late(ctx); late != nil {
+				// HTTP/1 would write all the same. Its connection is this request's alone.
+				if secure, ok := info.Conn.(*tls.Conn); !ok || secure.ConnectionState().NegotiatedProtocol != "h2" {
+					_ = info.Conn.Close()
+				}
+				cancel(late)
+				return
+			}
 			a.connected.Store(true)
 			// HTTP/2 tries again by itself, but looks at the context before it writes.
 			if a.spent() {
