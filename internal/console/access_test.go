@@ -24,6 +24,7 @@ type attempt func(t *testing.T, d *refundDesk) (id string, form url.Values)
 
 const (
 	everySession = "person approver owner auditor admin"
+	people       = "person approver owner"
 	overseers    = "auditor admin"
 )
 
@@ -32,39 +33,47 @@ var whoMay = map[string]struct {
 	sessions string
 	attempt  attempt
 }{
-	"GET /{$}":                            {everySession, nil},
-	"GET /events":                         {everySession, nil},
-	"GET /decisions/{id}":                 {"approver owner auditor admin", aVote},
-	"POST /decisions/{id}/vote":           {"approver", aVote},
-	"POST /decisions/{id}/challenge":      {"approver owner", aVote},
-	"POST /decisions/{id}/settle":         {"approver owner admin", aSettlement},
-	"GET /runs/{id}":                      {"owner auditor admin", aRun},
-	"GET /account":                        {everySession, nil},
-	"POST /account/deputies":              {"person approver owner", aForm("deputy", deskExecutive, "until", "2030-01-09T18:00")},
-	"POST /account/deputies/{id}/end":     {"approver admin", aDeputy},
-	"POST /account/standings/{id}/revoke": {"approver admin", aStanding},
-	"POST /account/passkeys/{id}/remove":  {"admin", aLastPasskey},
-	"GET /decisions":                      {everySession, nil},
-	"GET /decisions.csv":                  {everySession, nil},
-	"GET /overview":                       {overseers, nil},
-	"GET /agents":                         {everySession, nil},
-	"POST /agents/halt":                   {"owner admin", aForm("agent", "triage", "reason", "A drill.")},
-	"POST /agents/halt-all":               {"admin", aForm("reason", "A drill.")},
-	"POST /agents/resume":                 {"owner admin", aHalt},
-	"POST /agents/revoke":                 {"owner admin", aDelegation},
-	"GET /policy":                         {overseers, nil},
-	"GET /policy/versions":                {overseers, nil},
-	"GET /policy/playground":              {overseers, nil},
-	"POST /policy/playground":             {overseers, aForm("agent", "support", "action", "get_order", "args", `{"order_id": "A1"}`)},
-	"GET /policy/what-if":                 {overseers, nil},
-	"POST /policy/what-if":                {overseers, aForm()},
-	"GET /upstreams":                      {overseers, nil},
-	"GET /ledger":                         {overseers, nil},
-	"GET /ledger/export":                  {overseers, nil},
-	"POST /ledger/verify":                 {overseers, aForm()},
-	"GET /static/console.css":             {"none " + everySession, nil},
-	"GET /static/console.js":              {"none " + everySession, nil},
-	"GET /static/icon.svg":                {"none " + everySession, nil},
+	"GET /{$}":                                  {everySession, nil},
+	"GET /events":                               {everySession, nil},
+	"GET /decisions/{id}":                       {"approver owner auditor admin", aVote},
+	"POST /decisions/{id}/vote":                 {"approver", aVote},
+	"POST /decisions/{id}/challenge":            {"approver owner", aVote},
+	"POST /decisions/{id}/settle":               {"approver owner admin", aSettlement},
+	"GET /runs/{id}":                            {"owner auditor admin", aRun},
+	"GET /account":                              {everySession, nil},
+	"POST /account/deputies":                    {"person approver owner", aForm("deputy", deskExecutive, "until", "2030-01-09T18:00")},
+	"POST /account/deputies/{id}/end":           {"approver admin", aDeputy},
+	"POST /account/standings/{id}/revoke":       {"approver admin", aStanding},
+	"POST /account/passkeys/{id}/remove":        {"admin", aLastPasskey},
+	"POST /account/clients/{id}/revoke":         {"owner", aClient},
+	"POST /account/connections/{id}/connect":    {people, anUpstream},
+	"GET /account/connections/{id}/callback":    {people, anUpstream},
+	"POST /account/connections/{id}/disconnect": {people, anUpstream},
+	"GET /oauth/authorize":                      {people, nil},
+	"POST /oauth/authorize":                     {"owner", aConsent},
+	"GET /decisions":                            {everySession, nil},
+	"GET /decisions.csv":                        {everySession, nil},
+	"GET /overview":                             {overseers, nil},
+	"GET /usage":                                {everySession, nil},
+	"GET /usage.csv":                            {everySession, nil},
+	"GET /agents":                               {everySession, nil},
+	"POST /agents/halt":                         {"owner admin", aForm("agent", "triage", "reason", "A drill.")},
+	"POST /agents/halt-all":                     {"admin", aForm("reason", "A drill.")},
+	"POST /agents/resume":                       {"owner admin", aHalt},
+	"POST /agents/revoke":                       {"owner admin", aDelegation},
+	"GET /policy":                               {overseers, nil},
+	"GET /policy/versions":                      {overseers, nil},
+	"GET /policy/playground":                    {overseers, nil},
+	"POST /policy/playground":                   {overseers, aForm("agent", "support", "action", "get_order", "args", `{"order_id": "A1"}`)},
+	"GET /policy/what-if":                       {overseers, nil},
+	"POST /policy/what-if":                      {overseers, aForm()},
+	"GET /upstreams":                            {overseers, nil},
+	"GET /ledger":                               {overseers, nil},
+	"GET /ledger/export":                        {overseers, nil},
+	"POST /ledger/verify":                       {overseers, aForm()},
+	"GET /static/console.css":                   {"none " + everySession, nil},
+	"GET /static/console.js":                    {"none " + everySession, nil},
+	"GET /static/icon.svg":                      {"none " + everySession, nil},
 }
 
 func aForm(pairs ...string) attempt {
@@ -148,7 +157,7 @@ func eachRoute(t *testing.T, try func(t *testing.T, d *refundDesk, pattern, meth
 			if !listed {
 				t.Fatal("whoMay does not say who may use this route")
 			}
-			d := openRefundDesk(t)
+			d := openDeskWith(t, personalUpstream(t, pattern))
 			method, path, _ := strings.Cut(pattern, " ")
 			try(t, d, pattern, method, func() (string, url.Values) {
 				var id string

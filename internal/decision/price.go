@@ -10,7 +10,7 @@ import (
 )
 
 // PriceCurrency is the currency of every Price.
-const PriceCurrency = "USD"
+const PriceCurrency = policy.ModelCurrency
 
 // Price is what an upstream says of a call, such as the model and the worst cost.
 // It takes the place of the action's target, amount and currency.
