@@ -75,7 +75,9 @@ func (b *body) formPairs(v any) ([]pair, error) {
 }
 
 func (b *body) formValue(pairs []pair) object {
-	fields := gather(pairs, func(name, root string) bool { return b.shape.declared(name) == nil && b.field(root).style == "deepObject" })
+	fields := gather(pairs, func(name, root string) bool {
+		return b.shape.declared(name) == nil && b.field(root).style == "deepObject"
+	})
 	members := object{}
 	for name, t := range fields {
 		members[name] = b.field(name).fromTree(t)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -96,17 +97,22 @@ func (r *yamlReader) value(n *yaml.Node) any {
 
 func (r *yamlReader) mapping(n *yaml.Node) object {
 	o := make(object, len(n.Content)/2)
+	var merges []any
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key, v := n.Content[i], r.value(n.Content[i+1])
-		if key.ShortTag() != "!!merge" {
-			o[key.Value] = v
-			continue
+		if earlier, twice := o[key.Value]; twice && r.err == nil && !reflect.DeepEqual(earlier, v) {
+			r.err = fmt.Errorf("line %d: the key %.60q appears twice; merge the two", key.Line, key.Value)
 		}
-		for _, merged := range append(asList(v), v) {
-			for name, item := range asObject(merged) {
-				if _, own := o[name]; !own {
-					o[name] = item
-				}
+		if key.ShortTag() == "!!merge" {
+			merges = append(append(merges, asList(v)...), v)
+		} else {
+			o[key.Value] = v
+		}
+	}
+	for _, merged := range merges {
+		for name, item := range asObject(merged) {
+			if _, own := o[name]; !own {
+				o[name] = item
 			}
 		}
 	}

@@ -70,7 +70,7 @@ func (op *Operation) Schema() json.RawMessage {
 		w := &writer{levels: levels, notes: notes}
 		schema := w.arguments(op)
 		var data []byte
-		if w.size <= maxSchema || best == nil {
+		if w.size <= maxSchema {
 			data = encode(schema)
 		}
 		switch fits := data != nil && len(data) <= maxSchema; {
@@ -81,7 +81,7 @@ func (op *Operation) Schema() json.RawMessage {
 		case notes && levels <= 2: // The fields of a body matter more than words about them.
 			levels, notes = levels-1, false
 		case best == nil:
-			return data
+			return encode(new(writer).arguments(op))
 		default:
 			return best
 		}
@@ -180,7 +180,7 @@ func (w *writer) schema(s *shape, level int) object {
 	defer func() { w.open = w.open[:len(w.open)-1] }()
 
 	// oneOf becomes anyOf, since choices that were cut short may overlap.
-	if len(s.choices) > 0 && len(w.open)-level < maxChoices {
+	if len(s.choices) > 0 && w.levels > 0 && len(w.open)-level < maxChoices {
 		var choices []any
 		for _, choice := range s.choices {
 			choices = append(choices, w.schema(choice, level))

@@ -8,16 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 )
-
-// headerPermit carries the redeemed permit, which a service can check against the Runtime's keys.
-const headerPermit = "Runtimeos-Permit"
 
 // Perform implements lifecycle.Upstream.
 func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Reply {
@@ -69,21 +65,17 @@ func (u *Upstream) prepare(ctx context.Context, job lifecycle.Job) (*http.Reques
 		if err != nil {
 			return nil, fmt.Errorf("signing its permit: %w", err)
 		}
-		req.Header.Set(headerPermit, permit)
+		req.Header.Set(outbound.HeaderPermit, permit)
 		req.Header.Set("Idempotency-Key", job.Decision)
 	}
 	return req, nil
 }
 
-// refusals are the statuses which say that a request was not carried out. 409 is not
-// among them, since it may tell of an equal request that was.
-var refusals = []int{307, 308, 400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 412, 413, 414, 415, 416, 417, 421, 422, 423, 426, 428, 429, 431, 451}
-
 func outcomeOf(status int, read bool) lifecycle.Reply {
 	switch {
 	case status/100 == 2, status == http.StatusSeeOther, status == http.StatusNotModified:
 		return lifecycle.Reply{Outcome: call.Succeeded}
-	case slices.Contains(refusals, status):
+	case outbound.Refused(status):
 		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true}
 	case status/100 == 4 && status != http.StatusRequestTimeout && status != 499, status/100 == 3 && read:
 		return lifecycle.Reply{Outcome: call.Failed}
@@ -115,7 +107,7 @@ func (u *Upstream) result(req *http.Request, resp *http.Response) (*call.Result,
 	if len(response.Body) > call.MaxResult {
 		return nil, errTooLarge
 	}
-	if permit := req.Header.Get(headerPermit); permit != "" {
+	if permit := req.Header.Get(outbound.HeaderPermit); permit != "" {
 		raw = bytes.ReplaceAll(raw, []byte(permit), []byte(call.Hidden))
 	}
 	return &call.Result{Format: call.FormatHTTP, Raw: raw}, nil
