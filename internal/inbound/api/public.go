@@ -13,6 +13,7 @@ const index = `Runtime OS
 /ledger/checkpoint      the ledger's signed head; its C2SP tiles are under /ledger/tile/
 /.well-known/jwks.json  the keys that verify permits
 /healthz, /readyz       whether it is up, and ready
+/metrics                for Prometheus
 `
 
 type health struct {
@@ -52,7 +53,7 @@ func (a *api) publicRoutes() {
 	a.public(operation{
 		route: "GET /readyz", id: "readiness", tag: "operations", errors: []int{503},
 		summary: "Say whether the Runtime is ready",
-		doc:     "Ready means that each upstream's first attempt to connect has ended, or ten seconds have passed.",
+		doc:     "Ready means that each upstream's first attempt to connect has ended or ten seconds have passed, that the store takes writes, and that no stop has begun.",
 	}, reflect.TypeFor[health](), func(*http.Request) ([]byte, error) {
 		select {
 		case <-a.Ready:
