@@ -37,6 +37,12 @@ type refundDesk struct {
 
 func openRefundDesk(t testing.TB, replace ...string) *refundDesk {
 	t.Helper()
+	return openDeskWith(t, nil, replace...)
+}
+
+// openDeskWith is openRefundDesk with more upstreams.
+func openDeskWith(t testing.TB, more []config.Upstream, replace ...string) *refundDesk {
+	t.Helper()
 	d := &refundDesk{shop: shop.New()}
 	upstream := httptest.NewServer(d.shop.Handler())
 	t.Cleanup(upstream.Close)
@@ -48,7 +54,7 @@ func openRefundDesk(t testing.TB, replace ...string) *refundDesk {
 		"escalate: executive}", "escalate: executive, standing: {within: 8h, count: 10, amount: 5000}}",
 	})...).Replace(runtimetest.RefundDesk(t))
 	d.Runtime = runtimetest.Start(t, runtimetest.Options{
-		Policy: policy, Hold: -1, Upstreams: []config.Upstream{{Name: "shop", URL: upstream.URL}},
+		Policy: policy, Hold: -1, Upstreams: append(more, config.Upstream{Name: "shop", URL: upstream.URL}),
 		Now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), // far from the end of the limit's day
 	})
 	d.agent = d.Issue(runtimetest.Object{"role": "agent", "name": "support", "own_runs": true})

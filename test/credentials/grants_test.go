@@ -4,8 +4,10 @@ package credentials_test
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -20,7 +22,6 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/oauthtest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
@@ -141,12 +142,16 @@ func agentFor(rt *runtimetest.Runtime, principal string) *runtimetest.Client {
 	return rt.Issue(runtimetest.Object{"role": "agent", "name": "support", "principal": principal})
 }
 
-// wantAnswer asks who the agent is taken for, and wants these words in the result or the error.
+// answer asks who the agent is taken for, and returns the result or the error.
+func (c *crm) answer(agent *runtimetest.Client) string {
+	e := agent.AwaitOutcome(agent.Execute("whoami", fmt.Sprintf(`{"n": %d}`, c.calls.Add(1))).ID).Executions[0]
+	return string(e.Result) + e.Error
+}
+
 func (c *crm) wantAnswer(agent *runtimetest.Client, words string) {
 	c.t.Helper()
-	d := agent.AwaitOutcome(agent.Execute("whoami", fmt.Sprintf(`{"n": %d}`, c.calls.Add(1))).ID)
-	if e := d.Executions[0]; !strings.Contains(string(e.Result)+e.Error, words) {
-		c.t.Errorf("got %s %s %s, want %q", e.Outcome, e.Result, e.Error, words)
+	if got := c.answer(agent); !strings.Contains(got, words) {
+		c.t.Errorf("got %s, want %q", got, words)
 	}
 }
 
@@ -236,13 +241,23 @@ func TestAGrantOpensOnlyForItsPersonAndItsHost(t *testing.T) {
 	c, other := newCRM(t), newCRM(t)
 	rt := runtimetest.Start(t, c.options(c.personal()))
 	c.connect(rt, ana, "ana-at-crm")
-	must(t, rt.Server().Runtime().ReadVault(t.Context(), func(v lifecycle.Vault) error {
-		var held any
-		if !v.Get(lifecycle.Slot{Person: ana, Kind: "grant", Name: "crm"}, &held) || v.Get(lifecycle.Slot{Person: ben, Kind: "grant", Name: "crm"}, &held) {
-			t.Error("the grant is not in its person's slot alone")
-		}
-		return nil
-	}))
+	c.connect(rt, ben, "ben-at-crm")
+	rt.Stop()
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(rt.Config), "data", "*.db"))
+	db, err := sql.Open("sqlite", files[0])
+	must(t, err)
+	_, err = db.Exec(`UPDATE vault SET state = (SELECT state FROM vault WHERE key LIKE '%grant%' ORDER BY key LIMIT 1)`)
+	must(t, errors.Join(err, db.Close()))
+	rt.Restart()
+	var answers string
+	for _, person := range []string{ana, ben} {
+		answers += c.answer(agentFor(rt, person)) + "\n"
+	}
+	if strings.Count(answers, "-at-crm") != 1 || !strings.Contains(answers, "has not connected") {
+		t.Errorf("with one person's row copied over the other's, the answers are:\n%s", answers)
+	}
+
+	c.connect(rt, ana, "ana-at-crm")
 	text, err := os.ReadFile(rt.Config)
 	must(t, err)
 	must(t, os.WriteFile(rt.Config, bytes.ReplaceAll(text, []byte(c.url), []byte(other.url)), 0o600))

@@ -141,22 +141,33 @@ func parsePrinted(data []byte) (http.Header, time.Time, error) {
 		case slices.Contains(framing, name):
 			return nil, now, fmt.Errorf("printed the header %s, which it may not set", name)
 		case value == "" || !httpguts.ValidHeaderFieldValue(value):
-			return nil, now, errors.New("printed a header whose value is empty or holds a line break")
+			return nil, now, errors.New("printed a header whose value is empty, or holds a line break or a control character")
 		}
 		headers.Set(name, value)
 	}
 	if out.Expires == nil || string(out.Expires) == "null" {
 		return headers, now, nil
 	}
-	var expires time.Time
-	// Milliseconds would pass for a time tens of thousands of years away.
-	if seconds, err := strconv.ParseFloat(strings.Trim(string(out.Expires), `"`), 64); err == nil && seconds >= 0 && seconds < 1e11 {
-		expires = time.Unix(int64(seconds), 0)
-	} else if expires.UnmarshalJSON(out.Expires) != nil {
+	expires, ok := parseExpiry(strings.Trim(string(out.Expires), `"`))
+	if !ok {
 		return nil, now, errors.New(`printed an "expires" that is neither an RFC 3339 time nor Unix seconds`)
 	}
 	if !expires.After(now) {
 		return nil, now, errors.New(`printed an "expires" that has passed; it is a time, not a duration`)
 	}
 	return headers, expires, nil
+}
+
+// parseExpiry also takes a space for the T, and an offset as date +%z prints it.
+func parseExpiry(text string) (time.Time, bool) {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil {
+		// Milliseconds would pass for a time tens of thousands of years away.
+		return time.Unix(int64(seconds), 0), seconds >= 0 && seconds < 1e11
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
 }

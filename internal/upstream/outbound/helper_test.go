@@ -34,7 +34,7 @@ func echoKey(t *testing.T) string {
 func TestAHelperGivesEachPrincipalTheirOwnHeaders(t *testing.T) {
 	t.Setenv("ANOTHERS_TOKEN", "leaked")
 	url := echoKey(t)
-	c, runs := withHelper(t, `printf '{"headers": {"X-Key": "%s"}, "expires": "2999-01-01T00:00:00Z"}' \
+	c, runs := withHelper(t, `printf '{"headers": {"X-Key": "%s"}, "expires": "2099-01-01 00:00:00+0100"}' \
 		"$RUNTIMEOS_UPSTREAM/$RUNTIMEOS_FOR/$RUNTIMEOS_PRINCIPAL/$OWN$ANOTHERS_TOKEN"`, time.Minute)
 	var all sync.WaitGroup
 	for range 10 {

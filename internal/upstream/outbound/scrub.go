@@ -21,6 +21,8 @@ const (
 	hidden = "[hidden]"
 	// remembered is how long a credential stays hidden after it has expired.
 	remembered = 24 * time.Hour
+	// maxExpired bounds how many of those there are, since a helper may make one for each call.
+	maxExpired = 1024
 )
 
 // Scrubber hides credentials in what an upstream says. It is safe for concurrent use.
@@ -30,12 +32,13 @@ type Scrubber struct {
 	mu      sync.Mutex
 	expires map[string]time.Time // by secret
 	swept   time.Time
+	kept    int // by the last sweep
 }
 
 // NewScrubber returns a Scrubber that hides these secrets.
 func NewScrubber(secrets []string) *Scrubber {
 	s := &Scrubber{expires: map[string]time.Time{}, swept: time.Now()}
-	s.index.Store(newIndex(nil))
+	s.index.Store(&index{})
 	s.Add(time.Time{}, secrets...)
 	return s
 }
@@ -60,16 +63,28 @@ func (s *Scrubber) Add(expires time.Time, secrets ...string) {
 	if len(added) == 0 {
 		return
 	}
-	if now := time.Now(); now.Sub(s.swept) < time.Hour {
-		added = append(added, s.index.Load().forms...)
-	} else {
-		s.swept, added = now, nil
-		maps.DeleteFunc(s.expires, func(_ string, at time.Time) bool { return !at.IsZero() && now.Sub(at) > remembered })
-		for secret := range s.expires {
-			added = append(added, formsOf(secret)...)
-		}
+	if now := time.Now(); now.Sub(s.swept) > time.Hour || len(s.expires) > s.kept+maxExpired {
+		s.sweep(now)
+		return
 	}
-	s.index.Store(newIndex(added))
+	s.index.Store(newIndex(s.index.Load().forms, added))
+}
+
+// sweep forgets the secrets that expired longest ago, and makes the index anew.
+func (s *Scrubber) sweep(now time.Time) {
+	expired := slices.DeleteFunc(slices.Collect(maps.Values(s.expires)), func(at time.Time) bool { return at.IsZero() || at.After(now) })
+	slices.SortFunc(expired, time.Time.Compare)
+	oldest := now.Add(-remembered)
+	if over := len(expired) - maxExpired; over > 0 && expired[over].After(oldest) {
+		oldest = expired[over]
+	}
+	maps.DeleteFunc(s.expires, func(_ string, at time.Time) bool { return !at.IsZero() && at.Before(oldest) })
+	var forms []string
+	for secret := range s.expires {
+		forms = append(forms, formsOf(secret)...)
+	}
+	s.swept, s.kept = now, len(s.expires)
+	s.index.Store(newIndex(nil, forms))
 }
 
 // Scrub hides the secrets in text.
@@ -148,9 +163,16 @@ type index struct {
 	starts [1 << 16 / 64]uint64 // a bit for the first two bytes of each
 }
 
-func newIndex(forms []string) *index {
-	slices.Sort(forms)
-	x := &index{forms: slices.Compact(forms)}
+func newIndex(sorted, more []string) *index {
+	slices.Sort(more)
+	x := &index{forms: make([]string, 0, len(sorted)+len(more))}
+	for _, form := range slices.Compact(more) {
+		i, known := slices.BinarySearch(sorted, form)
+		if x.forms, sorted = append(x.forms, sorted[:i]...), sorted[i:]; !known {
+			x.forms = append(x.forms, form)
+		}
+	}
+	x.forms = append(x.forms, sorted...)
 	for _, form := range x.forms {
 		pair := uint(form[0])<<8 | uint(form[1])
 		x.starts[pair/64] |= 1 << (pair % 64)

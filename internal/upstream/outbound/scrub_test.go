@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -67,7 +68,8 @@ func TestScrubbingAgreesWithReplacingLongestFirst(t *testing.T) {
 				}
 			}
 		}
-		s, want := outbound.NewScrubber(secrets), strings.NewReplacer(pairs...).Replace(text)
+		s, want := outbound.NewScrubber(secrets[1:]), strings.NewReplacer(pairs...).Replace(text)
+		s.Add(time.Time{}, secrets[0])
 		streamed, _ := io.ReadAll(iotest.OneByteReader(s.ScrubStream(iotest.OneByteReader(strings.NewReader(text)))))
 		if got := s.Scrub(text); got != want || string(streamed) != want {
 			t.Fatalf("got %q and %q, want %q", got, streamed, want)
@@ -86,6 +88,17 @@ func TestScrubJSONKeepsAllElse(t *testing.T) {
 		if got := string(s.ScrubJSON([]byte(raw))); got != want {
 			t.Errorf("%s became %s, want %s", raw, got, want)
 		}
+	}
+}
+
+func TestOnlyLongExpiredSecretsAreForgotten(t *testing.T) {
+	s, now := outbound.NewScrubber([]string{"fixed-key"}), time.Now()
+	s.Add(now.Add(time.Hour), "live-token")
+	for i := range 2100 {
+		s.Add(now.Add(time.Duration(i-2100)*time.Second), fmt.Sprintf("token-%04d", i))
+	}
+	if got := s.Scrub("fixed-key live-token token-0000 token-1100 token-2099"); got != "[hidden] [hidden] token-0000 [hidden] [hidden]" {
+		t.Errorf("got %q", got)
 	}
 }
 
