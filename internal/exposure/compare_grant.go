@@ -30,7 +30,7 @@ func (c *comparer) compareAgent(p pair, old, next *policy.Agent) {
 	}
 	// A boundary binds a model's calls even where nothing else shows the action to be one.
 	a, currency := p.old.action, p.next.currency()
-	model := a.Metered || a.MayBeModel() && a.Effect != policy.Read
+	model := a.Metered || a.MayBeModel() && (a.Effect == policy.Send || a.Effect == policy.Execute)
 	if model && p.next.action.Amount == nil {
 		currency = policy.ModelCurrency
 	}

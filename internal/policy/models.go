@@ -18,11 +18,11 @@ func (a *Action) HasAmount() bool { return a.Amount != nil || a.Metered }
 // HasTarget reports whether the action's calls have a target.
 func (a *Action) HasTarget() bool { return a.Target != nil || a.Metered }
 
-// MayBeModel reports whether the action is declared as a model's could be: it
-// writes nothing, and leaves its target, amount and currency to its upstream.
+// MayBeModel reports whether the action is declared as a model's could be: it changes
+// nothing that exists, and leaves its target, amount and currency to its upstream.
 func (a *Action) MayBeModel() bool {
-	return (a.Effect == Send || a.Effect == Execute || a.Effect == Read) &&
-		a.Target == nil && a.Amount == nil && a.Currency == nil && (a.Args == nil || a.Args.mentions("model"))
+	return a.Effect != Update && a.Effect != Delete && a.Amount == nil && a.Currency == nil &&
+		(a.Target == nil || a.Target.Form() == "args.model") && (a.Args == nil || a.Args.mentions("model"))
 }
 
 // findModels marks as Metered the actions without which the policy would not load.
@@ -77,14 +77,14 @@ func (c *compiler) markModels(key string, named Selector, actions []*Action) {
 	possible := slices.DeleteFunc(slices.Clone(actions), func(a *Action) bool { return !c.mayBeModel(a) })
 	for _, a := range possible {
 		if !isGlob(a.Name) && (len(possible) == 1 || slices.Contains(named, a.Name)) {
-			a.Metered = true
+			a.Metered, a.Permit.MaxExecution = true, 1 // A call to a model runs once.
 		}
 	}
 }
 
 // mayBeModel is false also of an action whose amount, target or schema is a mistake.
 func (c *compiler) mayBeModel(a *Action) bool {
-	return a.MayBeModel() && !c.declares(a, "amount") && !c.declares(a, "target") && c.declares(a, "args") == (a.Args != nil)
+	return a.MayBeModel() && !c.declares(a, "amount") && c.declares(a, "target") == (a.Target != nil) && c.declares(a, "args") == (a.Args != nil)
 }
 
 // has reports whether an action's calls surely have an amount or a target.

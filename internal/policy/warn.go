@@ -59,6 +59,9 @@ func (c *compiler) warnAction(a *Action) {
 	if effects := effectWords[a.Name]; effects != nil && !slices.Contains(effects, a.Effect) {
 		c.warnf(at, "in a selector %q means the effect, so it never selects this action; give the upstream a prefix", a.Name)
 	}
+	if a.Metered && a.Effect == Create {
+		c.warnf(at, `it is taken for a model, since the policy uses an amount or a target that it does not declare; declare that, or give a model the effect send`)
+	}
 	if a.Effect == Read {
 		return
 	}
