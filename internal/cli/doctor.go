@@ -72,6 +72,8 @@ func (a *app) doctor(ctx context.Context, timeout string, strict bool) error {
 		}
 		out.Blank()
 		switch {
+		case failed > 0 && warned == 0:
+			out.Hang("✗ ", screen.Red, screen.Plain, screen.Count(failed, "check")+" failed.")
 		case failed > 0:
 			out.Hang("✗ ", screen.Red, screen.Plain, screen.Count(failed, "check")+" failed, with "+screen.Count(warned, "warning")+".")
 		case warned > 0:

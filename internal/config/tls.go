@@ -20,7 +20,7 @@ func (f folder) readTLS(n *document.Node) *TLS {
 	if n == nil {
 		return nil
 	}
-	n.Label(`"tls"`).Keys(tlsKeys...)
+	n.Keys(tlsKeys...)
 	t := &TLS{Cert: f.path(n.Require("cert"), ""), Key: f.path(n.Require("key"), "")}
 	if ca := n.Get("client_ca"); ca != nil {
 		t.ClientCA = f.path(ca, "")

@@ -18,6 +18,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/certs/certstest"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/disk"
+	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
@@ -209,6 +210,23 @@ func TestThresholds(t *testing.T) {
 		e.reportReplication(r)
 		expect(t, e.findings, want)
 	}
+}
+
+func TestWitnessesAreJudgedByTheirLastAnswer(t *testing.T) {
+	e := exam{config: &config.Config{Keys: t.TempDir()}}
+	k, err := keys.Open(e.config.Keys)
+	must(t, err)
+	must(t, k.SaveWitnesses([]keys.Witnessed{
+		{Key: "good", Size: 12, Time: time.Now()},
+		{Key: "down", Problem: "refused", Since: time.Now()},
+		{Key: "forked", Problem: "it has 40 records", Forked: true},
+		{Key: "removed", Problem: "it has 40 records", Forked: true},
+	}))
+	for _, name := range []string{"good", "down", "forked", "new"} {
+		e.config.Witnesses = append(e.config.Witnesses, config.Witness{Name: name, Key: name})
+	}
+	e.checkWitnesses()
+	expect(t, e.findings, "ok witness: good cosigned 12 records", "warn witness: down has not cosigned", "fail witness: forked has seen another history", "warn witness: new has not been asked")
 }
 
 func TestPostgreSQL(t *testing.T) {

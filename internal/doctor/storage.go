@@ -101,7 +101,7 @@ func (e *exam) checkKeyPermissions() {
 // secret reaches a container's user.
 func (e *exam) checkSecret(check, path string) {
 	if open := openTo(path, 0o006); open != "" {
-		e.add(check, Fail, path+" is open to every user of this machine"+open, "chmod 600 "+path+", and replace it if anyone may have read it.")
+		e.add(check, Fail, path+" is open to every user of this machine"+open, "chmod 600 "+path+", and treat it as stolen if anyone may have read it.")
 	} else if open := openTo(path, 0o060); open != "" {
 		e.add(check, Warn, path+" is open to its group"+open, "chmod 600 "+path+", unless only the server is in that group.")
 	}

@@ -78,7 +78,7 @@ func (e *exam) reportUpstream(u config.Upstream, r probed) {
 	case errors.Is(r.err, context.DeadlineExceeded):
 		e.add("upstream", Fail, fmt.Sprintf("%s did not answer within %s.", u.Name, e.Patience), fix+" If it is only slow to start, raise --timeout.")
 	case r.err != nil:
-		e.add("upstream", Fail, u.Name+": "+sentence(r.err), fix)
+		e.add("upstream", Fail, u.Name+": "+strings.TrimPrefix(sentence(r.err), fmt.Sprintf("upstream %q: ", u.Name)), fix)
 	case r.status == http.StatusUnauthorized && !u.Credentials.Personal():
 		e.add("upstream", Warn, u.Name+" answers HTTP 401 at its url, so it may not accept its credentials.", "Check its headers, oauth or credential in the configuration.")
 	case r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout:

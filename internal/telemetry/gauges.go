@@ -64,7 +64,9 @@ func (read gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	up := prometheus.NewDesc("runtimeos_upstream_up", "Whether an upstream is connected, and in no trouble.", []string{"upstream"}, nil)
 	for name, h := range s.Upstreams {
-		out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, flag(h.Connected && !h.Troubled), name)
+		if h.Connected || !h.Since.IsZero() { // One with no handshake has not been tried until its first call.
+			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, flag(h.Connected && !h.Troubled), name)
+		}
 	}
 }
 

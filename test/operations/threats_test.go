@@ -16,10 +16,11 @@ import (
 	"github.com/runtime-os/runtimeos/internal/permit"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
+	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 const payments = `
-actions: {pay: {effect: update}}
+actions: {pay: {effect: update, redact: [card]}}
 agents: {support: {owner: lead@example.com, boundary: {action: [update]}}}
 `
 
@@ -72,6 +73,16 @@ func TestTheStoreHoldsNoTokenOrPermit(t *testing.T) {
 	}
 	contains(t, stored, "an argument")
 	lacks(t, stored, agent.Token, rt.Admin.Token, d.Permit[strings.LastIndex(d.Permit, "."):])
+}
+
+func TestWhatAnOverseersTokenGives(t *testing.T) {
+	rt, _ := startWithKeys(t)
+	stolen := rt.Client(call.RoleAdmin, "stolen")
+	issued := runtimetest.Post[view.Token](stolen, "/v1/tokens", runtimetest.Object{"role": "agent", "name": "support"})
+	rt.Admin.Do(http.MethodDelete, "/v1/tokens/"+stolen.ID, nil).Want(http.StatusNoContent)
+	d := rt.As(issued.Token).Propose("pay", `{"card":"a card number"}`)
+	contains(t, string(rt.Client(call.RoleAuditor, "kim").Decision(d.ID).Signal.Args), "a card number")
+	lacks(t, string(rt.Export())+rt.Log(), "a card number")
 }
 
 func TestTheThreatModelNamesTestsThatExist(t *testing.T) {
