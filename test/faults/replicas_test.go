@@ -65,7 +65,7 @@ func TestThreeReplicasKeepEveryPromiseThroughFaults(t *testing.T) {
 }
 
 // The gateway asks a credential helper after its commit and before it sends. This one
-// pauses its replica there, for one principal.
+// pauses its replica there, once, for one principal.
 const pausingHelper = `
 upstreams:
   bank:
@@ -73,7 +73,7 @@ upstreams:
     timeout: 2s
     credential:
       command: sh
-      args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && kill -STOP $PPID; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
+      args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && mkdir paused 2>/dev/null && kill -STOP $PPID; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
 `
 
 func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
