@@ -53,7 +53,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 	valid := map[string]bool{
 		``: true, `upstreams:`: true, `listen: ":80"`: true, `hold: 0`: true, `hold: 1 minute`: true, `hold: ${WAIT}`: true,
 		`listen: 7400`: false, `listen: "http://x:80"`: false, `url: x.example`: false, `url: "https://x.example?a"`: false,
-		`hold: 3`: false, `store: "postgres://db"`: false, `store: ""`: false, `keys:`: false, `tls: {}`: false, `upstreams: [a]`: false,
+		`hold: 3`: false, `store: "postgres://db"`: true, `store: "mysql://db"`: false, `store: ""`: false, `keys:`: false, `tls: {}`: false, `upstreams: [a]`: false,
 		`upstreams: {a b: {command: x}}`: false,
 	}
 	for upstream, ok := range map[string]bool{
