@@ -114,6 +114,7 @@ func TestArgumentsThatWouldChangeTheRequestAreRefused(t *testing.T) {
 		{"compare", `{"base":"a","head":"b...c"}`, "separates"},
 		{"search", `{"ids":["1,2"]}`, "split"},
 		{"search", `{"min":[1,2]}`, "one value"},
+		{"search", `{"ids":[]}`, "leave it out"},
 		{"search", `{"page":{"min":1}}`, "another parameter"},
 		{"search", `{"page":{"key":1}}`, "another parameter"},
 		{"search", `{"page":{"_method":"DELETE"}}`, "another parameter"},

@@ -114,8 +114,17 @@ func (p *param) text(v any, escape func(string) string) (string, error) {
 	return start, err
 }
 
-// pairs writes a value for a query or a form.
+// pairs writes a value for a query or a form. An empty list would be judged as
+// "none" and sent as nothing, which a server may take for "all".
 func (p *param) pairs(v any) ([]pair, error) {
+	pairs, err := p.styledPairs(v)
+	if err == nil && len(pairs) == 0 {
+		err = fmt.Errorf("%q is empty, which a query or a form cannot say; leave it out", p.arg)
+	}
+	return pairs, err
+}
+
+func (p *param) styledPairs(v any) ([]pair, error) {
 	switch {
 	case p.json:
 		return []pair{{p.name, string(encode(v))}}, nil
