@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/identity"
 	inbound "github.com/runtime-os/runtimeos/internal/inbound/mcp"
 	"github.com/runtime-os/runtimeos/internal/upstream/mcp"
 )
@@ -25,7 +26,10 @@ func newMCP(s *Server, c config.Upstream) (upstream, error) {
 }
 
 func (s *Server) addMCP() error {
-	o := inbound.Options{Runtime: s.runtime, Upstreams: map[string]inbound.Upstream{}, URL: cmp.Or(s.config.URL, s.url), Log: s.log}
+	o := inbound.Options{
+		Runtime: s.runtime, Upstreams: map[string]inbound.Upstream{}, Log: s.log,
+		URL: identity.BrowserURL(cmp.Or(s.config.URL, s.url)), Site: s.identity.Site,
+	}
 	for name, u := range s.upstreams {
 		if server, ok := u.(*mcp.Upstream); ok {
 			o.Upstreams[name] = server

@@ -166,3 +166,21 @@ func TestP4NoPartOfThePolicyGrants(t *testing.T) {
 		}
 	}
 }
+
+func TestResourcesAndPromptsAreDeclaredAsReads(t *testing.T) {
+	client, err := read(t, t.TempDir(), "client.json", `{"servers": {"wiki": {"type": "sse", "url": "https://wiki.example/sse"}}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := client.Servers[0]
+	s.reads = []lifecycle.Tool{{Action: "resources/wiki", Kind: "resources"}, {Action: "completions/wiki", Kind: "completions"}}
+	text := (&Project{Person: "sam", Servers: client.Servers}).policyText()
+	if _, err := policy.Compile(policy.Source{Documents: map[string]string{"policy.yaml": text}}); err != nil {
+		t.Fatalf("%v in:\n%s", err, text)
+	}
+	for _, want := range []string{"type: sse", `"resources/wiki": {effect: read, target: args.uri}`, `"completions/wiki": {effect: read}`} {
+		if !strings.Contains(s.yaml()+text, want) {
+			t.Errorf("there is no %s in:\n%s%s", want, s.yaml(), text)
+		}
+	}
+}

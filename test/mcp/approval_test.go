@@ -58,7 +58,9 @@ func TestA3AClientWorksAcrossARestart(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		d := openDesk(t, r, noHold, nil)
 		ask := d.agent.call("refund", large).failed(view.Pending)
-		d.Restart()
+		if d.Restart(); r.sse { // That transport's session is its stream.
+			d.agent = connect(t, d.URL, d.agent.api, r)
+		}
 		d.agent.call("refund", large).failed(view.Pending, ask.id())
 		d.Person(manager).Approve(ask.id())
 		d.agent.call("refund", large).ran(ask.id())

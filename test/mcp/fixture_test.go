@@ -35,16 +35,18 @@ const (
 type route struct {
 	client, upstream string
 	bridged          bool
+	sse              bool // both sides use HTTP+SSE, where the test lets the route reach its server
 }
 
 func eachRoute(t *testing.T, test func(*testing.T, route)) {
 	for name, r := range map[string]route{
-		"old to old":         {session, "2025-03-26", false},
-		"old to new":         {"2024-11-05", stateless, false},
-		"new to old":         {stateless, session, false},
-		"new to new":         {stateless, stateless, false},
-		"bridged old to new": {session, stateless, true},
-		"bridged new to old": {stateless, session, true},
+		"old to old":         {session, "2025-03-26", false, false},
+		"old to new":         {"2024-11-05", stateless, false, false},
+		"new to old":         {stateless, session, false, false},
+		"new to new":         {stateless, stateless, false, false},
+		"over sse":           {"2024-11-05", "2024-11-05", false, true},
+		"bridged old to new": {session, stateless, true, false},
+		"bridged new to old": {stateless, session, true, false},
 	} {
 		t.Run(name, func(t *testing.T) { test(t, r) })
 	}
@@ -73,11 +75,23 @@ func handler(server *sdk.Server, revision string) http.Handler {
 			}
 		})
 	}
-	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: revision == stateless})
+	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: revision == stateless, PropagateRequestCancellation: true})
 }
 
 func upstream(name, url string) config.Upstream {
 	return config.Upstream{Name: name, Type: config.TypeMCP, URL: url}
+}
+
+// reach serves a server as the route's upstream.
+func (r route) reach(t *testing.T, name string, server *sdk.Server) config.Upstream {
+	if !r.sse {
+		return upstream(name, serve(t, server, r.upstream, nil).URL)
+	}
+	s := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	t.Cleanup(s.Close)
+	u := upstream(name, s.URL)
+	u.MCP.SSE = true
+	return u
 }
 
 // desk is the refund desk: its shop, its policy, and its agent connected over MCP.
@@ -141,10 +155,13 @@ func (token withToken) RoundTrip(r *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(r)
 }
 
-func connect(t *testing.T, url string, api *runtimetest.Client, r route) *agent {
+func connect(t *testing.T, url string, api *runtimetest.Client, r route, options ...func(*sdk.ClientOptions)) *agent {
 	t.Helper()
 	a := &agent{api: api, t: t, changed: make(chan struct{}, 100)}
 	var transport sdk.Transport = &sdk.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: recording{withToken(api.Token), a}}}
+	if r.sse {
+		transport = &sdk.SSEClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: recording{withToken(api.Token), a}}}
+	}
 	if r.bridged {
 		in, toBridge := io.Pipe()
 		fromBridge, out := io.Pipe()
@@ -158,9 +175,15 @@ func connect(t *testing.T, url string, api *runtimetest.Client, r route) *agent 
 			}
 		})
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { a.changed <- struct{}{} },
-	})
+	o := &sdk.ClientOptions{
+		ToolListChangedHandler:     func(context.Context, *sdk.ToolListChangedRequest) { a.changed <- struct{}{} },
+		PromptListChangedHandler:   func(context.Context, *sdk.PromptListChangedRequest) {},
+		ResourceListChangedHandler: func(context.Context, *sdk.ResourceListChangedRequest) {},
+	}
+	for _, option := range options {
+		option(o)
+	}
+	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, o)
 	var err error
 	if a.ClientSession, err = client.Connect(t.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: r.client}); err != nil {
 		t.Fatal(err)

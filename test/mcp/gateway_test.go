@@ -156,7 +156,7 @@ func TestG2DigitsAndMetaArriveUnchanged(t *testing.T) {
 		}
 		sent := <-got
 		unescaped := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(string(sent.Arguments))
-		if unescaped != args || sent.Meta["traceparent"] != "00-ab" || sent.Meta["progressToken"] != nil {
+		if unescaped != args || sent.Meta["traceparent"] != "00-ab" || sent.Meta["progressToken"] == "p" {
 			t.Errorf("the upstream got %s with %v", sent.Arguments, sent.Meta)
 		}
 		for part, want := range map[string]bool{

@@ -39,10 +39,7 @@ people:
 func TestTypeScriptClientAndFilesystemServer(t *testing.T) {
 	node := needs.Program(t, "node")
 	home := filepath.Join(needs.Root(t), "test", "node")
-	filesystem := filepath.Join(home, "node_modules", "@modelcontextprotocol", "server-filesystem", "dist", "index.js")
-	if _, err := os.Stat(filesystem); err != nil {
-		needs.Missing(t, `test/node/node_modules is missing; run "npm ci" in test/node`)
-	}
+	filesystem := filesystemServer(t)
 	for _, transport := range []string{"http", "bridge"} {
 		t.Run(transport, func(t *testing.T) {
 			work, err := filepath.EvalSymlinks(t.TempDir())

@@ -47,6 +47,12 @@ type exchange struct {
 	err  error
 }
 
+// approved is the caller of a call that a person has approved, which runs whatever
+// its client does. Clients also cancel when they tire of waiting for the vote.
+type approved struct{ *exchange }
+
+func (approved) Cancelled() <-chan struct{} { return nil }
+
 // govern takes a request's signal through the Runtime, and answers with what came of it.
 func (h *handler) govern(ctx context.Context, req *request, signal lifecycle.Signal) reply {
 	x, open, refusal := h.resume(req, signal)
@@ -71,7 +77,7 @@ func (h *handler) propose(ctx context.Context, req *request, signal lifecycle.Si
 	signal.Waiting = func(d view.Decision) {
 		// The vote, and not this request, will start the job.
 		for _, u := range h.upstreams {
-			leaves = append(leaves, u.Attend(d.ID, x))
+			leaves = append(leaves, u.Attend(d.ID, approved{x}))
 		}
 		x.asked.Store(true)
 		x.held <- d
@@ -167,7 +173,7 @@ func (x *exchange) flush(req *request, wait *waiting) {
 func (x *exchange) pass(req *request, m wire.Message, wait *waiting) {
 	params := wire.AsObject(m.Params)
 	switch {
-	case req.send == nil:
+	case req.send == nil, m.Method == wire.ElicitDone && req.stateless:
 		return
 	case m.Method == wire.Progress:
 		// Progress only ever rises, so it must pass what the wait for a vote reported.

@@ -43,14 +43,17 @@ type Upstream interface {
 type Options struct {
 	Runtime   *lifecycle.Runtime
 	Upstreams map[string]Upstream
-	URL       string // how others reach the Runtime
-	Log       *slog.Logger
+	// URL is where people open the console, and Site how one request reached the Runtime.
+	URL  string
+	Site func(*http.Request) string
+	Log  *slog.Logger
 }
 
 type handler struct {
 	rt        *lifecycle.Runtime
 	upstreams map[string]Upstream
 	url       string
+	site      func(*http.Request) string
 	log       *slog.Logger
 
 	sessions  sessions
@@ -58,13 +61,14 @@ type handler struct {
 	waits     sync.Map // the requestKey of a client's request → *exchange
 	answers   sync.Map // the requestKey of a request to a client → chan wire.Message
 	links     sync.Map // the requestKey of a decision whose link was shown → true
+	mirrors   sync.Map // agent → mirrored
 	listeners sync.Map // *stream → *listener
 	servers   sync.Map // *http.Server → a context that ends when it shuts down
 }
 
 // Handler serves /mcp. It authenticates every request itself.
 func Handler(o Options) http.Handler {
-	h := &handler{rt: o.Runtime, upstreams: o.Upstreams, url: o.URL, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))}
+	h := &handler{rt: o.Runtime, upstreams: o.Upstreams, url: o.URL, site: o.Site, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))}
 	for _, u := range h.upstreams {
 		u.Announce(h.announce)
 	}
@@ -82,7 +86,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	who, refusal := h.admit(r)
 	if refusal != nil {
 		if refusal.status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", h.url+"/.well-known/oauth-protected-resource/mcp"))
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", h.site(r)+"/.well-known/oauth-protected-resource/mcp"))
 		}
 		refusal.write(w)
 		return
@@ -93,7 +97,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case http.MethodGet:
 		h.get(w, r, who)
 	case http.MethodDelete:
-		h.sessions.end(clientOf(who, r.Header.Get(wire.HeaderSession)), true)
+		h.sessions.terminate(clientOf(who, r.Header.Get(wire.HeaderSession)))
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		w.Header().Set("Allow", "GET, POST, DELETE")
@@ -118,6 +122,9 @@ func (h *handler) admit(r *http.Request) (call.Caller, *reply) {
 	}
 	if who.Role != call.RoleAgent {
 		return no(http.StatusForbidden, "The MCP gateway takes an agent's token or a run's, and this token's role is %q. Issue a token with the role \"agent\".", who.Role)
+	}
+	if id := r.Header.Get(wire.HeaderSession); len(id) > maxSessionID || id != "" && h.sessions.terminated(clientOf(who, id)) {
+		return no(http.StatusNotFound, "This session has ended. Send initialize with no %s.", wire.HeaderSession)
 	}
 	return who, nil
 }

@@ -64,7 +64,7 @@ func open(t *testing.T) *gateway {
 	}))
 	t.Cleanup(upstream.Close)
 	g.Runtime = runtimetest.Start(t, runtimetest.Options{
-		Policy: policy, Hold: time.Minute,
+		Policy: policy, Hold: time.Minute, Config: "caps: {waiting: 2}",
 		Upstreams: []config.Upstream{{Name: "echo", Type: config.TypeMCP, URL: upstream.URL}},
 	})
 	g.agent = g.Agent("bot")
@@ -164,6 +164,7 @@ func TestBadRequestsAreExplainedAndReachNoUpstream(t *testing.T) {
 		"new, another method":  {newCall, newHeaders(wire.ListTools), 400, "Mcp-Method"},
 		"new, another name":    {newCall, newHeaders(wire.CallTool, "Mcp-Name: slow"), 400, "Mcp-Name"},
 		"new, another region":  {newCall, newHeaders(wire.CallTool, "Mcp-Param-Region: us"), 400, "Mcp-Param-Region"},
+		"new, no region":       {newCall, newHeaders(wire.CallTool), 400, "Mcp-Param-Region"},
 		"new, ping":            {rpc(wire.Ping, `{`+newMeta+`}`), newHeaders(wire.Ping), 404, "-32601"},
 	} {
 		status, h, text := g.post(c.body, c.headers...)
@@ -209,7 +210,7 @@ func TestG2UnknownFieldsPassAndTheDecisionCannotBeForged(t *testing.T) {
 	const kept = `"z":[19.990],"content":[{"type":"text","text":"<é>","new":9007199254740993}]`
 	const args = `{"reply":{"result":{` + kept + `,"_meta":{"a/b":1.0,"RuntimeOS/Decision":"forged","runtimeos/decision":"forged"},"_META":"forged"}}}`
 	_, h, text := g.post(rpc(wire.CallTool, `{"future":0.10,"name":"echo","task":{},"requestState":"x","arguments":`+args+
-		`,"_meta":{"progressToken":1,"runtimeos/permit":"x","trace":1E3}}`))
+		`,"_meta":{"io.modelcontextprotocol/logLevel":"info","runtimeos/permit":"x","trace":1E3}}`))
 
 	want := `{"jsonrpc":"2.0","id":7,"result":{` + kept + `,"_meta":{"a/b":1.0,"runtimeos/decision":{"id":"` + h.Get("Runtimeos-Decision") + `","decision":"act","status":"used"}}}}`
 	if text != want {
@@ -263,5 +264,24 @@ func TestAStreamAnnouncesWhatWasMissedAndEndsWithItsToken(t *testing.T) {
 	g.SetPolicy(policy)
 	if data, err := events.Next(); err != io.EOF { //nolint:errorlint // Only a clean end will do.
 		t.Errorf("a revoked token got %s, %v", data, err)
+	}
+}
+
+func TestAnAgentPastItsCapsIsToldToComeBack(t *testing.T) {
+	g := open(t)
+	g.agent.Propose("slow", `{"n":1}`)
+	g.agent.Propose("slow", `{"n":2}`)
+	if status, h, text := g.post(rpc(wire.CallTool, `{"name":"slow"}`)); status != http.StatusTooManyRequests || h.Get("Retry-After") == "" || !strings.Contains(text, `"id":7`) {
+		t.Errorf("got %d %v %s", status, h, text)
+	}
+}
+
+func TestADeletedSessionIsRefusedToItsOwnClient(t *testing.T) {
+	g := open(t)
+	g.request(http.MethodDelete, "", "Mcp-Session-Id: one").Body.Close()
+	for session, want := range map[string]int{"one": http.StatusNotFound, "two": http.StatusOK} {
+		if status, _, text := g.post(rpc(wire.Ping, `{}`), "Mcp-Session-Id: "+session); status != want {
+			t.Errorf("session %s got %d %s", session, status, text)
+		}
 	}
 }

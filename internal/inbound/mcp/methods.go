@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -157,34 +156,4 @@ func (req *request) signal(action string, rawArgs json.RawMessage, judged ...str
 		signal.Envelope = envelope.JSON()
 	}
 	return signal, nil
-}
-
-// checkParamHeaders refuses a header that misstates an argument, since a proxy in
-// front may have acted on it. The upstream's are made afresh from the arguments.
-func (h *handler) checkParamHeaders(ctx context.Context, req *request, signal lifecycle.Signal) *reply {
-	var sent []string
-	for name := range req.header {
-		if req.stateless && strings.HasPrefix(name, wire.HeaderParam) {
-			sent = append(sent, name)
-		}
-	}
-	if len(sent) == 0 {
-		return nil
-	}
-	tools, err := h.rt.Tools(ctx, req.who)
-	if err != nil {
-		return new(h.failed(req.ID, err, cannotList))
-	}
-	i := slices.IndexFunc(tools, func(t lifecycle.Tool) bool { return t.Action == signal.Action })
-	if i < 0 {
-		return nil
-	}
-	want := wire.ParamHeaders(tools[i].Schema, signal.Args)
-	for _, name := range sent {
-		got, ok := wire.HeaderText(req.header, name)
-		if text, mirrored := wire.HeaderText(want, name); mirrored && (!ok || got != text) {
-			return new(req.mismatch(name, "its argument"))
-		}
-	}
-	return nil
 }

@@ -133,13 +133,16 @@ func (h *handler) resume(req *request, signal lifecycle.Signal) (*exchange, *que
 		(!wire.IsObject(responses) || slices.ContainsFunc(req.inputResponses(), func(m wire.Member) bool { return !wire.IsObject(m.Value) })) {
 		return nil, nil, new(req.refuse(jsonrpc.CodeInvalidParams, `"inputResponses" must hold an object under each key of "inputRequests".`))
 	}
-	key, state := keyOf(req, signal), req.params.Get("requestState")
+	key, state := sync.OnceValue(func() callKey { return keyOf(req, signal) }), req.params.Get("requestState")
 	p := h.parking.take(func(p *parked) bool {
+		if p.key.token != req.who.Token || p.key.action != signal.Action || p.key != key() {
+			return false
+		}
 		if state != nil {
-			return p.key == key && p.state == req.params.Text("requestState")
+			return p.state == req.params.Text("requestState")
 		}
 		// An equal effect would join the open one, and wait on a question that it never saw.
-		return p.key == key && !p.open.Read && (!p.ended() || succeeded(p.d))
+		return !p.open.Read && (!p.ended() || succeeded(p.d))
 	})
 	switch {
 	case p == nil && state != nil:

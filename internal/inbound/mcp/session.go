@@ -17,6 +17,7 @@ import (
 const (
 	// keepSession is how long a session's state outlasts its last stream or request.
 	keepSession      = 30 * time.Minute
+	maxSessionID     = 200
 	maxSessions      = 10_000 // with state, for each agent
 	maxSubscriptions = 1000   // for each session or stream
 )
@@ -89,6 +90,8 @@ type sessions struct {
 	mu       sync.Mutex
 	all      map[client]*session
 	perAgent map[string]int
+	// ended are the sessions that clients have lately deleted, in two generations.
+	ended, endedBefore map[client]bool
 }
 
 func (ss *sessions) find(c client) *session {
@@ -146,6 +149,23 @@ func (ss *sessions) end(c client, force bool) {
 	for _, stop := range stops {
 		stop()
 	}
+}
+
+// terminate ends a session at its client's word, so that its id is refused.
+func (ss *sessions) terminate(c client) {
+	ss.end(c, true)
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if ss.ended == nil || len(ss.ended) >= maxSessions {
+		ss.ended, ss.endedBefore = map[client]bool{}, ss.ended
+	}
+	ss.ended[c] = true
+}
+
+func (ss *sessions) terminated(c client) bool {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	return ss.ended[c] || ss.endedBefore[c]
 }
 
 func (s *session) blank() bool {

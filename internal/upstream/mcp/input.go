@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -18,6 +17,9 @@ import (
 const (
 	metaCapabilities = sdk.MetaKeyClientCapabilities
 	maxRounds        = 20
+	// codeRefused answers a question that is not passed on. Servers hand such a code back
+	// as their call's own, and "method not found" would then say that nothing had run.
+	codeRefused = -32003
 )
 
 // everyCapability is what a session may declare, since any client may come to use it.
@@ -136,6 +138,6 @@ func (s *session) question(m wire.Message, f *flight) {
 			return
 		}
 		s.log.Warn("refused a request from the upstream", "method", s.secrets.Brief(m.Method), "why", s.secrets.Brief(err.Error()))
-		s.aside(wire.Failure(m.ID, jsonrpc.CodeMethodNotFound, "Runtime OS does not pass this request on: %v", err))
+		s.aside(wire.Failure(m.ID, codeRefused, "Runtime OS does not pass this request on: %v", err))
 	})
 }

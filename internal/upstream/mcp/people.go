@@ -29,7 +29,7 @@ type person struct {
 // of returns the connection that a caller's requests go on, which lasts until release.
 func (u *Upstream) of(o outbound.Options) (own *Upstream, release func()) {
 	o.Read = false
-	if u.client == nil || !personal(u.client) || o == u.as {
+	if u.client == nil || !u.client.Personal() || o == u.as {
 		return u, func() {}
 	}
 	ps := &u.people
@@ -80,9 +80,4 @@ func (u *Upstream) keepWatching(ctx context.Context) {
 			_, _ = u.session(ctx) // It is tried again at the next turn.
 		}
 	}
-}
-
-func personal(c *outbound.Client) bool {
-	p, ok := any(c).(interface{ Personal() bool })
-	return ok && p.Personal()
 }

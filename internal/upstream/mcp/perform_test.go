@@ -88,9 +88,9 @@ func TestWhatIsNeverSentHasNoEffect(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	want(t, u.Perform(ended, job(t, "a_pay", `{}`)), "failed no-effect", "canceled")
-	want(t, u.call("b_pay", `{}`), "failed no-effect", "not one of its tools")
+	want(t, u.call("b_pay", `{}`), "failed no-effect", "nothing called")
 	server.Close()
-	u.latest.session.link.(*endpoint).client.CloseIdleConnections()
+	u.client.Close()
 	want(t, u.call("a_pay", `{}`), "failed no-effect", "refused")
 	if err := u.Close(); err != nil {
 		t.Fatal(err)
@@ -173,7 +173,7 @@ func TestG5CredentialsAreHidden(t *testing.T) {
 					t.Errorf("%s is no longer JSON", text)
 				}
 			}
-			if strings.Contains(text, "live") || strings.Contains(text, pin) || !strings.Contains(text, hidden) && name != "at the cut" {
+			if strings.Contains(text, "live") || strings.Contains(text, pin) || !strings.Contains(text, call.Hidden) && name != "at the cut" {
 				t.Errorf("got %s", text)
 			}
 		})

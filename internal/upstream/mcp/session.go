@@ -51,6 +51,7 @@ type session struct {
 	announced atomic.Bool     // the server has said so itself
 	lastID    atomic.Int64
 	logging   sync.Once // asks the server for its log messages
+	probes    sync.Map  // the id of a trial subscription → func(granted wire.Object)
 	flights   flights
 
 	// The handshake sets these.
@@ -196,14 +197,14 @@ func (s *session) receive(m wire.Message, on *flight) {
 		s.upstream.spawn(func() { s.aside(wire.Message{ID: m.ID, Result: json.RawMessage("{}")}) })
 	case m.IsRequest():
 		s.question(m, on)
-	case m.Method == wire.Progress, m.Method == wire.Log:
+	case m.Method == wire.Progress, m.Method == wire.Log, m.Method == wire.ElicitDone:
 		s.relay(m, on)
 	case m.Method == wire.Cancelled:
 		s.flights.withdraw(wire.AsObject(m.Params).Get("requestId"))
 	case m.Method == wire.ToolsChanged:
 		s.announced.Store(true)
 		signal(s.changed)
-	case m.Method == wire.Listening:
+	case m.Method == wire.Listening && !s.probed(wire.AsObject(m.Params)):
 		// A change may have come between the listing and the subscription.
 		signal(s.changed)
 		s.upstream.forget("")

@@ -6,7 +6,11 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
@@ -71,6 +75,13 @@ func (w *watches) add(uri string) {
 	w.subscribed[uri] = true
 }
 
+// crowded bounds the subscriptions that were approved, or made over the API, with no client waiting.
+func (w *watches) crowded(uri string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.watchers[uri] == nil && len(w.subscribed)-len(w.watchers) >= 1000
+}
+
 func (w *watches) uris() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -90,6 +101,13 @@ func (u *Upstream) subscribe(ctx context.Context, f *flight, params wire.Object)
 	if err == nil && !s.capabilities.Object("resources").True("subscribe") {
 		err = errors.New("it offers no subscriptions")
 	}
+	uri := params.Text("uri")
+	if err == nil && u.watches.crowded(uri) {
+		err = errors.New("it has too many subscriptions that no MCP client listens to")
+	}
+	if err == nil && wire.Stateless(s.revision) {
+		err = s.probe(ctx, uri)
+	}
 	if err != nil {
 		return u.unanswered(notSent(err))
 	}
@@ -98,8 +116,44 @@ func (u *Upstream) subscribe(ctx context.Context, f *flight, params wire.Object)
 			return reply
 		}
 	}
-	u.watches.add(params.Text("uri"))
+	u.watches.add(uri)
 	return lifecycle.Reply{Outcome: call.Succeeded} // It has read nothing, so it brings no taint.
+}
+
+// probe tries a subscription on a stream of its own. A stateless server refuses a
+// whole stream over one URI, and the session's stream is everyone's.
+func (s *session) probe(ctx context.Context, uri string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	wanted := wire.Object{}.With("resourceSubscriptions", wire.Array([]json.RawMessage{wire.Quote(uri)}))
+	request := s.request(wire.Listen, wire.Object{}.With("notifications", wanted.JSON()))
+	var accepted atomic.Bool
+	s.probes.Store(string(request.ID), func(granted wire.Object) {
+		accepted.Store(len(granted.Get("resourceSubscriptions")) > len("[]"))
+		cancel()
+	})
+	defer s.probes.Delete(string(request.ID))
+	response, err := s.link.exchange(ctx, request, nil)
+	if err != nil {
+		s.abandon(request)
+	}
+	switch _, problem := response.Problem(); {
+	case accepted.Load():
+		return nil
+	case err != nil && !errors.Is(err, context.Canceled):
+		return err
+	default:
+		return errors.New(strings.TrimSuffix("it refused the subscription: "+problem, ": "))
+	}
+}
+
+// probed reports whether an acknowledgement is a probe's, and hands it over.
+func (s *session) probed(acknowledgement wire.Object) bool {
+	to, ok := s.probes.Load(string(acknowledgement.Object("_meta").Get(sdk.MetaKeySubscriptionID)))
+	if ok {
+		to.(func(wire.Object))(acknowledgement.Object("notifications"))
+	}
+	return ok
 }
 
 func (u *Upstream) unsubscribe(uri string) {
