@@ -131,18 +131,26 @@ func TestMistakesInTheFiles(t *testing.T) {
 		cert, key := ca.Issue(filepath.Join(dir, name), left, host)
 		return fmt.Sprintf("tls: {cert: '%s', key: '%s'}", cert, key)
 	}
+	spec := filepath.Join(dir, "spec.json")
+	must(t, os.WriteFile(spec, []byte(`{"openapi":"3.0.3","info":{"title":"a","version":"1"},"paths":{"/o":{"get":{"operationId":"get_order","responses":{"200":{"description":"it"}}}}}}`), 0o600))
+	api := func(url string) string {
+		return "upstreams: {a: {type: openapi, url: " + url + ", spec: '" + spec + "'}}"
+	}
 	for name, c := range map[string]struct {
 		config, policy string
 		want           []string
 	}{
-		"not YAML":          {"a: [", small, []string{"fail config: does not load", "skip server: RUNTIMEOS_URL"}},
-		"an unset variable": {"upstreams: {a: {url: '${DOCTOR_TEST_UNSET}'}}", small, []string{"fail config: DOCTOR_TEST_UNSET", "ok policy: loads", "skip upstream: not checked"}},
-		"a broken policy":   {withShop, "rules: [", []string{"fail policy: policy.yaml:1", "ok upstream: shop"}},
-		"an upstream down":  {"upstreams: {a: {url: " + down + "}}", small, []string{"fail upstream: a: ", "skip tools: until every upstream answers"}},
-		"no such command":   {"upstreams: {a: {command: doctor-test-no-such-program}}", small, []string{"fail upstream: Run its command by hand"}},
-		"a model's host":    {"upstreams: {a: {type: openai, url: " + down + "}, b: {type: anthropic, url: " + locked + "}}", small, []string{"fail upstream: a: ", "warn upstream: b answers HTTP 401"}},
-		"a clash":           {"upstreams: {a: {url: " + shopURL + "}, b: {url: " + shopURL + "}}", small, []string{"fail tools: prefix: b_"}},
-		"a misspelt action": {withShop, "actions: {get_ordr: {effect: read}}" + agents, []string{`warn tools: Did you mean "get_order"?`, "warn tools: does not declare close_account"}},
+		"not YAML":              {"a: [", small, []string{"fail config: does not load", "skip server: RUNTIMEOS_URL"}},
+		"an unset variable":     {"upstreams: {a: {url: '${DOCTOR_TEST_UNSET}'}}", small, []string{"fail config: DOCTOR_TEST_UNSET", "ok policy: loads", "skip upstream: not checked"}},
+		"a broken policy":       {withShop, "rules: [", []string{"fail policy: policy.yaml:1", "ok upstream: shop"}},
+		"an upstream down":      {"upstreams: {a: {url: " + down + "}}", small, []string{"fail upstream: a: ", "skip tools: until every upstream answers"}},
+		"no such command":       {"upstreams: {a: {command: doctor-test-no-such-program}}", small, []string{"fail upstream: Run its command by hand"}},
+		"a model's host":        {"upstreams: {a: {type: openai, url: " + down + "}, b: {type: anthropic, url: " + locked + "}}", small, []string{"fail upstream: a: ", "warn upstream: b answers HTTP 401"}},
+		"an API":                {api(serve(t, http.NotFoundHandler())), small, []string{"ok upstream: a (openapi) answers", "ok tools: agree on 1 action"}},
+		"an API that is down":   {api(down), small, []string{"fail upstream: a: "}},
+		"an agent that is down": {"upstreams: {a: {type: a2a, url: " + down + "}}", small, []string{"fail upstream: a: "}},
+		"a clash":               {"upstreams: {a: {url: " + shopURL + "}, b: {url: " + shopURL + "}}", small, []string{"fail tools: prefix: b_"}},
+		"a misspelt action":     {withShop, "actions: {get_ordr: {effect: read}}" + agents, []string{`warn tools: Did you mean "get_order"?`, "warn tools: does not declare close_account"}},
 		"a misspelt argument": {withShop, "actions: {refund: {effect: update, amount: args.ammount, currency: USD}}" + agents,
 			[]string{`warn tools: args.ammount for refund`, `warn tools: Did you mean "amount"?`}},
 		"a fact from nowhere": {withShop, "actions: {lookup: {effect: read}, refund: {effect: update, facts: {order: {call: lookup}}}}" + agents,
