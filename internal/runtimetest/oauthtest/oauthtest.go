@@ -22,7 +22,7 @@ import (
 // The one client. Its tokens, and people's, last two hours.
 const (
 	ClientID     = "gateway"
-	ClientSecret = "the-gateways-own-secret" //nolint:gosec // It is made up.
+	ClientSecret = "the-gateways-own-secret"
 )
 
 // Server is an authorisation server.
