@@ -134,6 +134,10 @@ var access = []struct {
 	{"GET /v1/usage", 200, "person auditor admin", nothing},
 	{"GET /v1/policy", 200, "auditor admin", nothing},
 	{"GET /v1/ledger/export", 200, "auditor admin", nothing},
+	{"GET /v1/ledger/records", 200, "auditor admin", nothing},
+	{"GET /v1/ledger/keys", 200, "auditor admin", nothing},
+	{"POST /v1/ledger/keys", 201, "admin", nothing},
+	{"GET /v1/decisions/{id}/receipt", 200, "agent app approver owner auditor admin", waiting},
 }
 
 func TestEveryRoleOnEveryRoute(t *testing.T) {
