@@ -115,6 +115,12 @@ var access = []struct {
 	{"POST /v1/halts", 201, "admin", func(*cast, string) (string, any) {
 		return "", object{"action": "release", "reason": "A drill."}
 	}},
+	{"POST /v1/erasures", 200, "admin", func(*cast, string) (string, any) { return "", object{"target": "nobody"} }},
+	{"POST /v1/holds", 201, "admin", func(*cast, string) (string, any) { return "", object{"target": "ann", "reason": "A case."} }},
+	{"GET /v1/holds", 200, "auditor admin", nothing},
+	{"DELETE /v1/holds/{id}", 204, "admin", func(c *cast, _ string) (string, any) {
+		return runtimetest.Post[view.Hold](c.Admin, "/v1/holds", object{"everything": true, "reason": "A case."}).ID, nil
+	}},
 	{"GET /v1/halts", 200, "approver owner outsider auditor admin", nothing},
 	{"DELETE /v1/halts/{id}", 204, "admin", func(c *cast, _ string) (string, any) {
 		return runtimetest.Post[view.Halt](c.Admin, "/v1/halts", object{"action": "release", "reason": "A drill."}).ID, nil
