@@ -1,4 +1,4 @@
-// Package backup writes a store of either engine to one sealed file, and makes a store
+// Package backup writes a store of either engine to one authenticated file, and makes a store
 // again from such a file and from whatever holds later records. A backup holds the
 // records and the vault. All other state is rebuilt.
 package backup

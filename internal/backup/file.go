@@ -3,6 +3,7 @@ package backup
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -132,8 +133,8 @@ func readFile(file *bufio.Reader, k *keys.Keys, visit func(ledger.Record) error)
 		case subtle.ConstantTimeCompare(f[0], []byte(want)) != 1:
 			return nil, damaged(errors.New("its seal does not match"))
 		default:
-			if _, err := in.ReadByte(); err == nil {
-				return nil, damaged(errors.New("something follows its end"))
+			if _, err := in.ReadByte(); !errors.Is(err, io.EOF) {
+				return nil, damaged(cmp.Or(err, errors.New("something follows its end")))
 			}
 			return vault, nil
 		}

@@ -155,12 +155,13 @@ func (r *restorer) finish(result *Result) (err error) {
 		unsure, result.Halts = true, true
 	}
 	tx.RestoreVault(r.vault)
-	tx.Advance(time.Now())
-	lifecycle.VoidBodiless(tx)
-	tx.Erase(slices.Collect(maps.Keys(r.bodiless)), "", record.Note{By: "the Runtime", Reason: "What was restored no longer had them."})
-	if result.ErasedAgain, err = lifecycle.EraseAgain(tx, r.Keys); unsure {
-		lifecycle.HaltUnsure(tx)
-	}
+	tx.At(time.Now(), func() {
+		lifecycle.VoidBodiless(tx)
+		tx.Erase(slices.Collect(maps.Keys(r.bodiless)), "", record.Note{By: "the Runtime", Reason: "What was restored no longer had them."})
+		if result.ErasedAgain, err = lifecycle.EraseAgain(tx, r.Keys); unsure {
+			lifecycle.HaltUnsure(tx)
+		}
+	})
 	return err
 }
 

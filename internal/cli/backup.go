@@ -25,13 +25,13 @@ func backupCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup [FILE]",
 		Short: "Write the store to one file, while it is served",
-		Long: `Backup writes every record to one sealed file, which restores to SQLite or to
+		Long: `Backup writes every record to one file, which restores to SQLite or to
 PostgreSQL. It checks each record, and reads the file back. The file appears only
 once it is whole, and only its owner can read it. With no name, it is named by
 the time.
 
-It does not hold the keys folder, and is of no use without it. Keep a copy of
-that folder somewhere else.`,
+It is not encrypted. It does not hold the keys folder, and restores only with
+that folder, so keep a copy of the folder somewhere else.`,
 		Example: `  runtimeos backup
   runtimeos backup --out /mnt/backups/monday.backup`,
 		Args: takes(0, 1),

@@ -191,18 +191,19 @@ func (a *app) forgive(ctx context.Context, named []string, all bool) error {
 }
 
 func showLoss(out *screen.Screen, lost *view.Loss) {
-	now, text := time.Now(), "whatever was recorded"
+	const clock = "2 Jan 15:04:05 MST"
+	text := "whatever was recorded"
 	if lost.Records > 0 {
 		text = "at least " + screen.Count(lost.Records, "record")
 	}
 	if !lost.Since.IsZero() {
-		text += " after " + screen.When(lost.Since, now)
+		text += " after " + lost.Since.Local().Format(clock)
 	}
 	out.Field("Lost", text)
 	for _, limit := range lost.Limits {
 		until := "in the runs of that time"
 		if !limit.Until.IsZero() {
-			until = "until " + screen.When(limit.Until, now)
+			until = "until " + limit.Until.Local().Format(clock)
 		}
 		out.Field("Limit", limit.ID+" counts as spent "+until)
 	}

@@ -60,7 +60,7 @@ func (a *app) restore(ctx context.Context, o backup.Options, yes bool) error {
 		return err
 	}
 	if o.Keys, err = usedKeys(cfg.Keys); err != nil {
-		return fmt.Errorf("a backup is of use only with its keys folder, so put that back first: %w", err)
+		return fmt.Errorf("a backup restores only with its keys folder, so put that back first: %w", err)
 	}
 	o.Store = backup.Source{Location: cfg.Store, Name: nearby(cfg.Store)}
 	if !yes && !o.DryRun && !cfg.Postgres() && store.HasSQLite(cfg.Store) {
@@ -88,7 +88,7 @@ func (a *app) showRestore(out *screen.Screen, o backup.Options, r backup.Result)
 	if o.DryRun {
 		verb = "Nothing was changed. This would restore"
 	}
-	out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("%s %s, up to %s.", verb, screen.Count(r.Size, "record"), screen.When(r.Last, time.Now())))
+	out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("%s %s, the last from %s.", verb, screen.Count(r.Size, "record"), screen.When(r.Last, time.Now())))
 	for _, source := range r.Sources {
 		text := screen.Count(source.Records, "record") + " from " + source.Name
 		if source.Problem != "" {

@@ -130,6 +130,7 @@ func Write(ctx context.Context, st *store.Store, fn func(*store.Tx) error) error
 	writer := st.NewWriter(store.WriterOptions{Now: func() time.Time { return time.Time{} }})
 	defer writer.Close()
 	return writer.Write(ctx, func(tx *store.Tx) error {
+		tx.Linger()
 		tx.Abort(fn(tx))
 		return nil
 	})

@@ -26,6 +26,23 @@ func (tx *Tx) Abort(err error) {
 	}
 }
 
+// Linger lifts PostgreSQL's limit on how long this transaction may hold the ledger's
+// lock in silence. It is for a store that nobody serves.
+func (tx *Tx) Linger() {
+	if tx.store.Shared() {
+		tx.get("SELECT set_config('idle_in_transaction_session_timeout', '0', true)", nil, new(string))
+	}
+}
+
+// At runs fn at a later time. The ledger's own time moves on only if fn appends.
+func (tx *Tx) At(now time.Time, fn func()) {
+	before, size := tx.now, tx.Size()
+	tx.Advance(now)
+	if fn(); tx.Size() == size {
+		tx.now = before
+	}
+}
+
 // StoredFrom yields the stored records from an index to the head, as this transaction sees them.
 func (tx *Tx) StoredFrom(from int64) iter.Seq[ledger.Record] {
 	size := tx.Size()
