@@ -36,6 +36,7 @@ var whoMay = map[string]struct {
 	"GET /{$}":                                  {everySession, nil},
 	"GET /events":                               {everySession, nil},
 	"GET /decisions/{id}":                       {"approver owner auditor admin", aVote},
+	"GET /decisions/{id}/receipt":               {"approver owner auditor admin", aVote},
 	"POST /decisions/{id}/vote":                 {"approver", aVote},
 	"POST /decisions/{id}/challenge":            {"approver owner", aVote},
 	"POST /decisions/{id}/settle":               {"approver owner admin", aSettlement},

@@ -26,14 +26,14 @@ func TestFormatIsPinned(t *testing.T) {
 }
 
 func TestDocsShowARealExport(t *testing.T) {
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/ledger.md"))), "```jsonl")
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/ledger-format.md"))), "```jsonl")
 	example, _, _ = strings.Cut(example, "```")
 	if _, err := verify(example, ledger.VerifyOptions{}); err != nil {
 		t.Error(err)
 	}
 }
 
-// This follows docs/ledger.md with the standard library alone, as an auditor would.
+// This follows docs/ledger-format.md with the standard library alone, as an auditor would.
 func TestAnAuditorsOwnChecker(t *testing.T) {
 	sum := func(parts ...[]byte) []byte {
 		h := sha256.Sum256(slices.Concat(parts...))

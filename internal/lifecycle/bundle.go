@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
@@ -82,7 +83,10 @@ func (b *bundle) grounds(d *store.Decision, r record.Record) {
 	case *record.Vote:
 		vote := record.As[record.VoteBody](r.Body)
 		b.follow(record.StandingID, terms.Standing, nil)
-		b.follow(record.PasskeyID, vote.Key, func(key record.Record) string { return record.As[record.PasskeyBody](key.Body).ProvedBy })
+		b.follow(record.PasskeyID, vote.Key, func(key record.Record) string {
+			b.follow(record.TokenID, key.By, issuer)
+			return record.As[record.PasskeyBody](key.Body).ProvedBy
+		})
 		if vote.As.For == "" {
 			return
 		}
@@ -137,6 +141,13 @@ func tellWithheld(stored ledger.Record, why ledger.Withheld) []string {
 	}
 	if vote, ok := r.Body.(*record.VoteBody); ok && vote.Args != nil {
 		return []string{vote.Voter + " voted with arguments of their own, which are another decision's."}
+	}
+	if ruling, ok := r.Body.(*record.RulingBody); ok && len(ruling.Input.Evidence.Results) > 0 {
+		// An agent has seen its run's results, so even its own form of a message may print one.
+		ruling.Result.Title = decision.Text{Full: r.Action}
+		for i := range ruling.Result.Reasons {
+			ruling.Result.Reasons[i].Message = decision.Text{Full: "its words are withheld"}
+		}
 	}
 	step := trace.Step(r, trace.Agents)
 	return append([]string{step.Summary}, step.Details...)

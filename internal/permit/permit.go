@@ -145,6 +145,3 @@ func Verify(jwk json.RawMessage, token string) (Claims, error) {
 
 // JWK returns the public key.
 func (s *Signer) JWK() json.RawMessage { return json.RawMessage(s.jwk) }
-
-// JWKS returns the key set that is served at /.well-known/jwks.json.
-func (s *Signer) JWKS() json.RawMessage { return json.RawMessage(`{"keys":[` + s.jwk + `]}`) }

@@ -48,9 +48,9 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func TestAServiceVerifiesWithTheKeySet(t *testing.T) {
-	var set jose.JSONWebKeySet
-	if err := json.Unmarshal(signer.JWKS(), &set); err != nil || len(set.Keys) != 1 || !set.Keys[0].IsPublic() {
-		t.Fatalf("got %s, %v", signer.JWKS(), err)
+	set := jose.JSONWebKeySet{Keys: make([]jose.JSONWebKey, 1)}
+	if err := json.Unmarshal(signer.JWK(), &set.Keys[0]); err != nil || !set.Keys[0].IsPublic() {
+		t.Fatalf("got %s, %v", signer.JWK(), err)
 	}
 	token := must(jwt.ParseSigned(must(signer.Sign(claims)), []jose.SignatureAlgorithm{jose.EdDSA}))
 	if h := token.Headers[0]; h.KeyID != set.Keys[0].KeyID || h.ExtraHeaders["typ"] != "permit+jwt" {

@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,14 +22,22 @@ func (c *checker) tell(grounds []*entry) {
 	}
 	for _, e := range c.story {
 		s := tellStep(e)
-		if token := c.find(ledger.KindToken, e.By, e); token != nil {
-			s.Details = append(s.Details, fmt.Sprintf("by the token of record %d", token.Index))
-		}
+		s.Details = append(s.Details, c.tellBy(e)...)
 		c.Steps = append(c.Steps, s)
 	}
 	for _, e := range grounds {
 		c.Grounds = append(c.Grounds, c.tellGround(e))
 	}
+}
+
+// tellBy says whose token caused a record, if the receipt has that token.
+func (c *checker) tellBy(e *entry) []string {
+	token := c.find(ledger.KindToken, e.By, e)
+	if token == nil {
+		return nil
+	}
+	whose := cmp.Or(record.As[record.TokenBody](token.Body).Name, "someone")
+	return []string{fmt.Sprintf("by: the token of %s (record %d)", whose, token.Index)}
 }
 
 func tellStep(e *entry) view.Step {
@@ -60,6 +69,7 @@ func (c *checker) tellGround(e *entry) view.Step {
 		s.Summary = fmt.Sprintf("%s handed part of a boundary on to %s.", body.Link.From, body.Link.To)
 	case *record.PasskeyBody:
 		s.Summary = fmt.Sprintf("%s enrolled the passkey %s.", body.Person, e.ID)
+		s.Details = c.tellBy(e)
 	case *record.DeputyBody:
 		s.Summary = fmt.Sprintf("%s named %s as their deputy, until %s.", body.Person, body.Deputy, until)
 	case *record.StandingBody:
@@ -88,9 +98,7 @@ func (c *checker) tellToken(e *entry, body *record.TokenBody) (summary string, d
 	if terms.Auth != "" && !terms.Link {
 		summary = fmt.Sprintf("%s signed in by %s, with the role %s.", body.Name, terms.Auth, terms.Role)
 	}
-	if issuer := c.find(ledger.KindToken, e.By, e); issuer != nil {
-		details = append(details, fmt.Sprintf("issued by the token of record %d", issuer.Index))
-	}
+	details = c.tellBy(e)
 	if body.Principal != "" {
 		details = append(details, "on behalf of: "+body.Principal)
 	}
