@@ -9,9 +9,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -47,6 +49,25 @@ func TestG6AtMostTenOfFiftyCallsReachTheProvider(t *testing.T) {
 	equal(t, "answered", g.atOnce(50, `{"model":"flat","max_tokens":100,`+hello+`}`, func() {}), 10)
 	equal(t, "calls", g.provider.calls(), 10)
 	equal(t, "spent", g.spent(), "1")
+}
+
+func TestReplicasShareOneCapAndOneUsage(t *testing.T) {
+	t.Parallel()
+	p, o := newProvider(t), runtimetest.Options{Policy: policyHead + capOfOne, Store: pgtest.URL(t)}
+	p.does(func(w http.ResponseWriter, _ received) { stream(w, chatFirst, chunk+"],"+usageOf(100)+"\n\n", done) })
+	first := startGatewayWith(t, o, p.URL, prices)
+	o.ReplicaOf = first.Instance
+	second := startGatewayWith(t, o, p.URL, prices)
+	var wg sync.WaitGroup
+	for _, g := range []*gateway{first, second} {
+		wg.Go(func() { g.atOnce(25, flatStream, func() {}) })
+	}
+	wg.Wait()
+	equal(t, "calls", p.calls(), 10)
+	for _, query := range []string{"", "group_by=run", "group_by=day", "since=" + time.Now().UTC().Add(-10*time.Minute).Format(time.RFC3339)} {
+		total := view.TotalUsage(usage(second.Admin, query))
+		equal(t, query, fmt.Sprint(total.Calls, " ", total.Cost), "10 1")
+	}
 }
 
 func TestTwoHundredStreamsNeverPassTheCap(t *testing.T) {

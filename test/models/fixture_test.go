@@ -64,7 +64,12 @@ func newGateway(t *testing.T, policy, more string) *gateway {
 
 func startGateway(t *testing.T, url, policy, settings string) *gateway {
 	t.Helper()
-	rt := runtimetest.Start(t, runtimetest.Options{Policy: policy, Hold: -1, Config: fmt.Sprintf(`
+	return startGatewayWith(t, runtimetest.Options{Policy: policy}, url, settings)
+}
+
+func startGatewayWith(t *testing.T, o runtimetest.Options, url, settings string) *gateway {
+	t.Helper()
+	o.Hold, o.Config = -1, fmt.Sprintf(`
 upstreams:
   llm:
     type: openai
@@ -74,7 +79,8 @@ upstreams:
     type: anthropic
     url: %[1]s
     headers: {X-Api-Key: %[2]s}%[3]s
-`, url, providerKey, settings)})
+`, url, providerKey, settings)
+	rt := runtimetest.Start(t, o)
 	g := &gateway{Runtime: rt, t: t, agent: rt.Agent("writer"), http: &http.Client{Transport: &http.Transport{}}}
 	t.Cleanup(g.http.CloseIdleConnections)
 	return g
