@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -234,4 +236,31 @@ func TestOnlySubscribersHearOfAChange(t *testing.T) {
 			runtimetest.Eventually(t, "the server's subscriptions end", func() bool { return wiki.subscribed.Load() == 0 })
 		}
 	})
+}
+
+func TestG3ASubscriptionOutlivesItsServer(t *testing.T) {
+	for _, revision := range []string{session, stateless} {
+		const home = "doc://wiki/home"
+		var current atomic.Pointer[http.Handler]
+		first := newLibrary("wiki")
+		current.Store(new(handler(first.Server, revision)))
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*current.Load()).ServeHTTP(w, r) }))
+		t.Cleanup(site.Close)
+		rt := runtimetest.Start(t, runtimetest.Options{Policy: readsPolicy, Upstreams: []config.Upstream{upstream("wiki", site.URL)}})
+		a := connect(t, rt.URL, rt.Agent("bot"), route{client: session})
+		must(t, a.Subscribe(t.Context(), &sdk.SubscribeParams{URI: home}))
+
+		runtimetest.Eventually(t, "the first server's change is heard of", func() bool {
+			must(t, first.ResourceUpdated(t.Context(), &sdk.ResourceUpdatedNotificationParams{URI: home}))
+			return strings.Contains(a.received(), "resources/updated")
+		})
+
+		seen, next := len(a.received()), newLibrary("wiki")
+		current.Store(new(handler(next.Server, revision)))
+		site.CloseClientConnections()
+		runtimetest.Eventually(t, "the new server's change is heard of", func() bool {
+			must(t, next.ResourceUpdated(t.Context(), &sdk.ResourceUpdatedNotificationParams{URI: home}))
+			return next.subscribed.Load() > 0 && strings.Contains(a.received()[seen:], "resources/updated")
+		})
+	}
 }

@@ -21,7 +21,7 @@ type feed struct {
 func startFeed(s *session) error {
 	errSilent := errors.New("its stream named no endpoint; check that it speaks the HTTP+SSE transport")
 	defer time.AfterFunc(10*time.Second, func() { s.end(errSilent) }).Stop()
-	resp, err := s.get(s.ctx, s.cfg.URL, http.Header{}, "") //nolint:bodyclose // read closes it.
+	resp, err := s.get(s.ctx, s.cfg.URL, http.Header{}, "")
 	if err != nil {
 		return err
 	}
