@@ -19,6 +19,9 @@ import (
 
 const (
 	maxFile = 128 << 20
+	// maxExplained is the largest file whose mistake is found again by package document,
+	// which is slower but names the fix.
+	maxExplained = 1 << 20
 	// maxHops ends a chain of $refs that leads back to itself.
 	maxHops = 32
 )
@@ -61,17 +64,22 @@ func readFile(path string) (any, error) {
 	switch start := strings.TrimSpace(text); {
 	case strings.HasPrefix(start, "<"):
 		return nil, fmt.Errorf("%s is a web page or XML; save the OpenAPI document itself, as JSON or YAML", path)
-	case strings.HasPrefix(start, "{"):
+	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "/"):
 		var root any
 		if root, asJSON = parseJSON([]byte(text)); asJSON == nil {
 			return root, nil
 		}
 	}
 	root, err := parseYAML(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, cmp.Or(asJSON, err))
+	if err == nil {
+		return root, nil
 	}
-	return root, nil
+	if asJSON == nil && errors.Is(err, errNotYAML) && len(data) <= maxExplained {
+		if _, explained := document.Parse(path, data); explained != nil {
+			return nil, explained
+		}
+	}
+	return nil, fmt.Errorf("%s: %w", path, cmp.Or(asJSON, err))
 }
 
 func markRefs(v any, from string) {

@@ -16,6 +16,8 @@ import (
 // maxAliased is how many values a document's aliases may stand for.
 const maxAliased = 2_000_000
 
+var errNotYAML = errors.New("this is not valid YAML")
+
 // parseJSON reads JSON, with comments and trailing commas if it must.
 func parseJSON(data []byte) (root any, err error) {
 	if !json.Valid(data) {
@@ -40,7 +42,7 @@ func parseYAML(text string) (any, error) {
 		if err := dec.Decode(&n); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("this is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%w: %s", errNotYAML, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		r := yamlReader{open: map[*yaml.Node]bool{}}
 		switch v := r.value(n.Content[0]); {

@@ -42,7 +42,7 @@ func TestG1AndR1ARefundWhoseAnswerIsLostRunsOnce(t *testing.T) {
 		"504":                       {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(504) }, 504},
 		"a warm connection dropped": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 502},
 		"a body cut short":          {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, 502},
-		"a redirect":                {func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/v2/orders", 302) }, 302},
+		"a redirect":                {func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/v2/orders", http.StatusFound) }, 302},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := start(t)

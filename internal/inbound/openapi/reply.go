@@ -80,6 +80,6 @@ func (h *Handler) tell(w http.ResponseWriter, d view.Decision) error {
 		w.Header().Set("Date", e.Ended.UTC().Format(http.TimeFormat))
 	}
 	w.WriteHeader(response.Status)
-	_, _ = w.Write(body) //nolint:gosec // The response is sandboxed, and a client that has gone can ask again.
+	_, _ = w.Write(body) // A client that has gone can ask again.
 	return nil
 }
