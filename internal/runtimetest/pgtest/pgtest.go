@@ -17,7 +17,7 @@ import (
 
 const (
 	// Password is that of the user in every URL, who owns the database and is no superuser.
-	Password = "pgtest-secret" //nolint:gosec // It opens only these servers.
+	Password = "pgtest-secret"
 	owner    = "runtimeos"
 	// patience bounds every wait. It is long, since it only ever ends a failing test.
 	patience = 2 * time.Minute
