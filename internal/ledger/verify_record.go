@@ -78,10 +78,15 @@ func (v *verifier) record(line []byte) error {
 	if v.visit == nil {
 		return nil
 	}
-	if leaf.Redacted != "" {
-		return v.visit(Record{Index: index, Leaf: r.leaf, Redacted: Part{JSON: r.body}})
+	part := Part{JSON: r.body}
+	if r.body != nil {
+		part.Salt = make([]byte, SaltSize)
+		decodeExactly(part.Salt, r.salt) // It has been checked.
 	}
-	return v.visit(Record{Index: index, Leaf: r.leaf, Body: Part{JSON: r.body}})
+	if leaf.Redacted != "" {
+		return v.visit(Record{Index: index, Leaf: r.leaf, Redacted: part})
+	}
+	return v.visit(Record{Index: index, Leaf: r.leaf, Body: part})
 }
 
 // follow takes in the two kinds of record that change how others are judged.
