@@ -16,7 +16,7 @@ func showVerification(out *screen.Screen, v verification, live bool) {
 	} else if p.Signed > 0 {
 		out.Field("Passkeys", screen.Count(p.Signed, "vote")+" signed")
 	}
-	showAnchors(out, v.Report.Anchors)
+	showAnchors(out, v.Anchors)
 	switch {
 	case !live:
 	case v.State == nil:

@@ -22,7 +22,7 @@ func ParseCursor(text string) (c Cursor, ok bool) {
 	}
 	number, root, pinned := strings.Cut(text, "-")
 	size, err := strconv.ParseUint(number, 10, 62)
-	if c.Size = int64(size); err != nil || !pinned { //nolint:gosec // It has 62 bits.
+	if c.Size = int64(size); err != nil || !pinned {
 		return c, err == nil
 	}
 	raw, err := hex.DecodeString(root)

@@ -15,7 +15,9 @@ import (
 func stream(b *book, o ledger.VerifyOptions) (ledger.Report, error) {
 	r, w := io.Pipe()
 	defer r.CloseWithError(io.ErrClosedPipe)
-	go func() { w.CloseWithError(ledger.Export(w, ledger.Head{Keys: b.keys}, b.all(), ending(b.checkpoint(len(b.records))))) }()
+	go func() {
+		w.CloseWithError(ledger.Export(w, ledger.Head{Keys: b.keys}, b.all(), ending(b.checkpoint(len(b.records)))))
+	}()
 	return ledger.Verify(r, o)
 }
 

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -50,6 +51,8 @@ func inForce(k *keys.Keys, had []store.Key) (*keys.Pair, error) {
 	pair, err := k.Find(last.Ledger)
 	origin, _, _ := strings.Cut(own, "+")
 	switch {
+	case err == nil && !bytes.Equal(pair.Permit.JWK(), last.Permit): // as while files are being copied in
+		return nil, fmt.Errorf("permit.key in the keys folder is not the one that record %d names; restore it from a backup or a replica", last.Index)
 	case err == nil:
 		return pair, nil
 	case !strings.HasPrefix(last.Ledger, origin+"+"):

@@ -55,7 +55,7 @@ func (e *entry) lack() string {
 		return "is withheld, since it quotes another decision (a receipt made with --whole has it)"
 	case e.proven.Withheld != "":
 		return "is withheld from whoever asked for this receipt (an auditor's has it)"
-	case e.Leaf.Redacted != "":
+	case e.Redacted != "":
 		return "is redacted by the policy (`runtimeos replay` checks it where the store is)"
 	case e.Body == nil:
 		return "has no body"

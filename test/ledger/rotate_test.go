@@ -136,7 +136,8 @@ func TestReplicasRotateWithKeysThatWereCopiedToThem(t *testing.T) {
 	executor.Redeem(live).Want(http.StatusCreated)
 	forgotten.As("").Do(http.MethodGet, "/ledger/checkpoint", nil).WantProblem(http.StatusServiceUnavailable, "unavailable")
 	runtimetest.Eventually(t, "its log has the fix", func() bool { return strings.Contains(forgotten.Log(), "copy *.key and ledger.pub") })
-	for _, path := range append(must(filepath.Glob(filepath.Join(b.keysDir(), "*.key"))), "ledger.pub") {
+	for _, path := range append(must(filepath.Glob(filepath.Join(b.keysDir(), "retired-*.key"))), "ledger.key", "ledger.pub", "permit.key") {
+		forgotten.As("").Do(http.MethodGet, "/ledger/checkpoint", nil).WantProblem(http.StatusServiceUnavailable, "unavailable")
 		forgotten.WriteFile("keys/"+filepath.Base(path), b.file("keys/"+filepath.Base(path)))
 	}
 	must(ledger.OpenCheckpoint(forgotten.checkpoint(), next))

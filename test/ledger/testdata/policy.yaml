@@ -16,7 +16,7 @@ actions:
       before: {last: set_temp}
   look: {effect: read}
   act_on: {effect: update}
-  convert: {effect: update, amount: args.amount, currency: args.currency}
+  convert: {effect: update, amount: args.amount, currency: "{{ args.currency }}"}
 agents:
   clerk:
     owner: ana@example.com
