@@ -133,9 +133,10 @@ func TestL4YesterdaysBackupBringsNothingBackToLife(t *testing.T) {
 				must(os.RemoveAll(s.Store))
 			}
 
-			result, lost := get(backup.Restore(ctx, o)), later == "nothing"
-			if result.Halts != lost || (result.ErasedAgain > 0) != lost || (result.Kept != "") != (later == "the replaced store") {
-				t.Fatalf("the result is %+v", result)
+			result, err := backup.Restore(ctx, o)
+			lost := later == "nothing"
+			if err != nil || result.Halts != lost || (result.ErasedAgain > 0) != lost || (result.Kept != "") != (later == "the replaced store") {
+				t.Fatalf("the result is %+v, %v", result, err)
 			}
 			if bytes.Contains(get(os.ReadFile(filepath.Join(s.Store, "runtimeos.db"))), []byte("ann@example.com")) {
 				t.Error("what was erased is back")
@@ -161,6 +162,10 @@ func TestL4YesterdaysBackupBringsNothingBackToLife(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnEmptyTargetDoesNotEraseEveryone(t *testing.T) {
+	onSQLite(t).Admin.Do(http.MethodPost, "/v1/erasures", runtimetest.Object{"target": "", "older_than": "1s"}).WantProblem(http.StatusBadRequest, "invalid")
 }
 
 func TestABackupWhileCallsAndErasuresGoOnRestores(t *testing.T) {

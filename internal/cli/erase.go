@@ -19,6 +19,7 @@ type eraseRequest struct {
 	Principal  string   `json:"principal,omitempty"`
 	Mentioning []string `json:"mentioning,omitempty"`
 	OlderThan  string   `json:"older_than,omitempty"`
+	Everything bool     `json:"everything,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
 	DryRun     bool     `json:"dry_run,omitempty"`
 }
@@ -43,7 +44,9 @@ command then exits 1. Repeat it later for the rest.`,
 			if err := refuseEmpty(cmd, "run", "target", "principal", "older-than"); err != nil {
 				return err
 			}
-			if req.Decisions = append(req.Decisions, args...); len(req.Decisions)+len(req.Mentioning) == 0 && req.Run+req.Target+req.Principal+req.OlderThan == "" {
+			req.Decisions = append(req.Decisions, args...)
+			req.Everything = len(req.Decisions)+len(req.Mentioning) == 0 && req.Run+req.Target+req.Principal == ""
+			if req.Everything && req.OlderThan == "" {
 				return badInputf("name a decision, or give --target, --principal, --run, --mentioning or --older-than")
 			}
 			return a.erase(cmd.Context(), req, yes)

@@ -84,6 +84,9 @@ func (s *selection) visit(t *txn, stored ledger.Record) error {
 	if !record.DecisionID.Names(leaf.ID) {
 		return s.visitOther(t, stored, leaf)
 	}
+	if stored.Body.JSON == nil {
+		stored.Body = stored.Redacted // All that a restore from an export has.
+	}
 	goes, seen := s.seen[leaf.ID]
 	if leaf.Kind == ledger.KindRefusal && stored.Body.JSON != nil && (goes || s.byAge()) {
 		// A decision lists only its first refusals.

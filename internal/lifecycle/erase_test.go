@@ -99,7 +99,7 @@ func (w *world) holders(text string) (files []string) {
 }
 
 func TestL3OneCustomerIsForgotten(t *testing.T) {
-	w := newWorld(t, care, "look", "pay", "mail", "sum")
+	w, _ := onSQLite(t, care, "look", "pay", "mail", "sum")
 	manager, clerk := w.as(call.RolePerson, "max"), w.as(call.RoleAgent, "clerk")
 	helper := w.run(lifecycle.RunRequest{Agent: "clerk", Task: "Refund " + ann + "."})
 	// The result is long enough to overflow its page.
@@ -152,7 +152,7 @@ func TestL3OneCustomerIsForgotten(t *testing.T) {
 }
 
 func TestL3NoCopyStaysWherePagesWereSplitOrFreed(t *testing.T) {
-	w := newWorld(t, payments)
+	w, _ := onSQLite(t, payments)
 	clerk := w.as(call.RoleAgent, "clerk")
 	for i := range 300 {
 		note := strings.Repeat(fmt.Sprintf("customer-%d-x ", i%3), 1+i*i%700)

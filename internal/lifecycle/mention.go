@@ -24,7 +24,7 @@ func newMatcher(values []string) (m matcher) {
 		if value = strings.ToLower(strings.TrimSpace(value)); utf8.RuneCountInString(value) < minMention {
 			continue
 		}
-		words := append(strings.FieldsFunc(value, func(r rune) bool { return r >= utf8.RuneSelf || !inWord(byte(r)) }), "")
+		words := append(strings.FieldsFunc(value, func(r rune) bool { return !inWord(r) }), "")
 		m.values = append(m.values, value)
 		m.marks = append(m.marks, []byte(slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })))
 	}
@@ -74,7 +74,7 @@ func (m matcher) inText(text string) bool {
 	return slices.ContainsFunc(m.values, func(value string) bool { return mentions(text, value) })
 }
 
-func inWord(c byte) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
+func inWord(c rune) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
 
 // mentions reports whether value stands in text, and not as part of a longer word
 // or address. Both are in lower case.
@@ -83,7 +83,7 @@ func mentions(text, value string) bool {
 		if at >= 0 && at < len(text) && strings.Contains(value, "@") && strings.IndexByte(".-_+", text[at]) >= 0 {
 			at += step
 		}
-		return at >= 0 && at < len(text) && inWord(text[at])
+		return at >= 0 && at < len(text) && inWord(rune(text[at]))
 	}
 	for from := 0; value != ""; from++ {
 		at := strings.Index(text[from:], value)

@@ -18,7 +18,8 @@ type erasureRequest struct {
 	Target     string   `json:"target,omitempty" example:"cus_4821" doc:"Erase the decisions with this target."`
 	Principal  string   `json:"principal,omitempty" doc:"Erase what was done for this person, and their tokens, runs and grants."`
 	Mentioning []string `json:"mentioning,omitempty" doc:"Erase whatever holds one of these values, as a whole word in any letter case."`
-	OlderThan  duration `json:"older_than,omitempty" example:"90d" doc:"Only what is at least this old. Alone, it selects all of that."`
+	OlderThan  duration `json:"older_than,omitempty" example:"90d" doc:"Only what is at least this old."`
+	Everything bool     `json:"everything,omitempty" doc:"Erase all that is older_than, with nothing else named."`
 	Reason     string   `json:"reason,omitempty" doc:"Why. It is kept for ever, so it may not name what is erased."`
 	DryRun     bool     `json:"dry_run,omitempty" doc:"Say what would go, and erase nothing."`
 }
@@ -39,6 +40,13 @@ func (a *api) erasureRoutes() {
 			"It reads the whole ledger. Repeating it is safe, and finishes what was interrupted.",
 	}, func(ctx context.Context, r *request[erasureRequest]) (view.Erasure, error) {
 		in := r.in
+		// An empty target, as from a variable that was not set, must not widen the request to everyone.
+		switch named := len(in.Decisions)+len(in.Mentioning) > 0 || in.Run+in.Target+in.Principal != ""; {
+		case in.Everything && (named || in.OlderThan == 0):
+			return view.Erasure{}, invalid(`The field "everything" needs "older_than", and no other selection.`)
+		case !in.Everything && !named && in.OlderThan > 0:
+			return view.Erasure{}, invalid(`This names only an age. To erase all that is so old, add "everything": true.`)
+		}
 		return a.Runtime.Erase(ctx, r.who, lifecycle.EraseRequest{
 			Decisions: in.Decisions, Run: in.Run, Target: in.Target, Principal: in.Principal, Mentioning: in.Mentioning,
 			OlderThan: time.Duration(in.OlderThan), Reason: in.Reason, DryRun: in.DryRun,
