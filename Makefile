@@ -10,6 +10,7 @@ test:
 	go test $(RACE_FLAG) ./...
 
 test-long:
+	.ci/install .ci/recipes/*.sh .ci/recipes/long/*.sh
 	go test $(RACE_FLAG) -tags long -timeout 60m ./...
 
 lint:
