@@ -137,6 +137,7 @@ var access = []struct {
 		return runtimetest.Get[view.Page[view.Standing]](approver, "/v1/standing-approvals").Items[0].ID, nil
 	}},
 	{"GET /v1/limits", 200, "auditor admin", nothing},
+	{"GET /v1/tools", 200, "auditor admin", nothing},
 	{"GET /v1/usage", 200, "approver owner outsider auditor admin", nothing},
 	{"GET /v1/policy", 200, "auditor admin", nothing},
 	{"GET /v1/ledger/export", 200, "auditor admin", nothing},
