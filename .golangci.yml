@@ -47,6 +47,10 @@ linters:
           deny:
             - pkg: github.com/runtime-os/runtimeos
               desc: every layer imports call, so it imports none of them
+        client:
+          files: ["**/client/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
         ledger:
           files: ["**/internal/ledger/**", "!$test"]
           deny:

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"math"
 	"strconv"
-	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/document"
 )
@@ -45,12 +43,9 @@ func size(n *document.Node) int64 {
 	if !ok {
 		return 0
 	}
-	unit := strings.TrimLeft(text, "0123456789.")
-	number, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
-	bytes := number * units[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || bytes < 1 || bytes > math.MaxInt64/2 {
+	bytes, ok := ParseSize(text)
+	if !ok {
 		n.Errorf("%q must be a size above 0, such as 512MiB or 1GiB", n.Key().Text())
-		return 0
 	}
-	return int64(bytes)
+	return bytes
 }
