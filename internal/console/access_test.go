@@ -69,6 +69,7 @@ var whoMay = map[string]struct {
 	"GET /policy/what-if":                       {overseers, nil},
 	"POST /policy/what-if":                      {overseers, aForm()},
 	"GET /upstreams":                            {overseers, nil},
+	"POST /upstreams/accept":                    {"admin", aChangedTool},
 	"GET /ledger":                               {overseers, nil},
 	"GET /ledger/export":                        {overseers, nil},
 	"POST /ledger/verify":                       {overseers, aForm()},

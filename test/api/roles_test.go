@@ -138,6 +138,10 @@ var access = []struct {
 	}},
 	{"GET /v1/limits", 200, "auditor admin", nothing},
 	{"GET /v1/tools", 200, "auditor admin", nothing},
+	{"POST /v1/tools/accept", 200, "admin", func(c *cast, _ string) (string, any) {
+		tool := runtimetest.Get[view.Page[view.Tool]](c.Admin, "/v1/tools").Items[0]
+		return "", object{"action": tool.Action, "digest": tool.Digest}
+	}},
 	{"GET /v1/usage", 200, "approver owner outsider auditor admin", nothing},
 	{"GET /v1/policy", 200, "auditor admin", nothing},
 	{"GET /v1/ledger/export", 200, "auditor admin", nothing},
