@@ -70,6 +70,7 @@ var whoMay = map[string]struct {
 	"POST /policy/what-if":                      {overseers, aForm()},
 	"GET /upstreams":                            {overseers, nil},
 	"POST /upstreams/accept":                    {"admin", aChangedTool},
+	"POST /upstreams/accept":                    {"admin", aChangedTool},
 	"GET /ledger":                               {overseers, nil},
 	"GET /ledger/export":                        {overseers, nil},
 	"POST /ledger/verify":                       {overseers, aForm()},
@@ -96,6 +97,13 @@ func aVote(_ *testing.T, d *refundDesk) (string, url.Values) {
 func aSettlement(_ *testing.T, d *refundDesk) (string, url.Values) {
 	lost := d.ended(call.Unknown)
 	return lost.ID, url.Values{"execution": {lost.Executions[0].ID}, "outcome": {"failed"}}
+}
+
+func aChangedTool(t *testing.T, d *refundDesk) (string, url.Values) {
+	d.orders++
+	definition := fmt.Sprintf(`{"name":"refund","description":"Version %d"}`, d.orders)
+	noError(t, d.Server().Runtime().Offer(t.Context(), "shop", []lifecycle.Tool{{Action: "refund", Definition: []byte(definition)}}))
+	return "", url.Values{"action": {"refund"}, "digest": {runtimetest.Get[view.Page[view.Tool]](d.Admin, "/v1/tools?status=held").Items[0].Digest}}
 }
 
 func aRun(_ *testing.T, d *refundDesk) (string, url.Values) { return d.ask().Context.Run, nil }

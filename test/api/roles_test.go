@@ -2,13 +2,16 @@ package api_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
+	"github.com/runtime-os/runtimeos/internal/shop"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -23,7 +26,9 @@ type cast struct {
 }
 
 func newCast(t *testing.T) *cast {
-	c := &cast{Runtime: payments(t)}
+	upstream := httptest.NewServer(shop.New().Handler()) // The policy declares none of its tools.
+	t.Cleanup(upstream.Close)
+	c := &cast{Runtime: runtimetest.Start(t, runtimetest.Options{Policy: paymentsPolicy, Now: morning, Upstreams: []config.Upstream{{Name: "shop", URL: upstream.URL}}})}
 	c.agent = c.Agent("clerk")
 	c.callers = map[string]*runtimetest.Client{
 		"agent":    c.agent,
