@@ -14,10 +14,12 @@ type MCP struct {
 	SSE bool
 	// Allow lists what it may ask of a client: sampling, elicitation, roots.
 	Allow []string
+	// Sandbox is nil unless its command runs in one.
+	Sandbox *Sandbox
 }
 
 var (
-	commandKeys = []string{"command", "args", "env", "cwd"}
+	commandKeys = []string{"command", "args", "env", "cwd", "sandbox"}
 	mcpKeys     = slices.Concat(commandKeys, urlKeys, []string{"allow"})
 )
 
@@ -35,6 +37,7 @@ func (f folder) readMCP(u *Upstream, n *document.Node, spelt string) {
 	case command != nil && (spelt == TypeMCP || spelt == "stdio"):
 		refuse(n, urlKeys, "url", "command")
 		f.command(u, n)
+		u.MCP.Sandbox = f.readSandbox(n.Get("sandbox"))
 	case address != nil && spelt != "stdio":
 		refuse(n, commandKeys, "command", "url")
 		f.readEndpoint(u, n)

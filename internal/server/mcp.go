@@ -6,6 +6,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	inbound "github.com/runtime-os/runtimeos/internal/inbound/mcp"
+	"github.com/runtime-os/runtimeos/internal/sandbox"
 	"github.com/runtime-os/runtimeos/internal/upstream/mcp"
 )
 
@@ -16,6 +17,10 @@ func init() {
 
 func newMCP(s *Server, c config.Upstream) (upstream, error) {
 	if c.URL == "" {
+		c, err := sandbox.Upstream(s.config, c)
+		if err != nil {
+			return nil, err
+		}
 		return mcp.New(c, nil, s.log), nil
 	}
 	client, err := s.outbound(c)
