@@ -91,6 +91,8 @@ type Decision struct {
 	Reasons []Reason `json:"reasons"`
 	Gates   []Gate   `json:"gates"`
 	Shown   string   `json:"shown,omitempty"`
+	// Prompt says that it waits, and that its principal can answer in a coding agent's own prompt.
+	Prompt bool `json:"prompt,omitempty"`
 	// Permit is set for the proposer, while the status is Permitted.
 	Permit     string      `json:"permit,omitempty"`
 	Executions []Execution `json:"executions"`

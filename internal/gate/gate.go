@@ -127,6 +127,8 @@ func refusal(p *policy.Policy, g *policy.Gate, c Call, person string, approve bo
 		return fmt.Errorf("the gate %q has auth: oidc, so sign in through your identity provider to vote", g.Name)
 	case g.Auth == "passkey" && !v.Passkey:
 		return fmt.Errorf("the gate %q has auth: passkey, so vote in the console, with a passkey that you have enrolled", g.Name)
+	case v.Auth == Prompt && g.Auth != Prompt:
+		return fmt.Errorf("the gate %q does not have auth: prompt, so it cannot be answered in an agent's prompt", g.Name)
 	case v.Standing != "" && g.Standing == nil:
 		return fmt.Errorf("the gate %q takes no standing approval", g.Name)
 	case !approve:

@@ -35,6 +35,7 @@ const (
 	KindHold       Kind = "hold"       // a legal hold began
 	KindEnd        Kind = "end"        // one of the eight above was ended
 	KindErasure    Kind = "erasure"    // the bodies of earlier records were erased
+	KindMessage    Kind = "message"    // a run's agent was given text from outside its calls
 	KindDecision   Kind = "decision"   // a signal was decided; an Act holds its permit
 	KindVote       Kind = "vote"       // a person approved or rejected
 	KindRecheck    Kind = "recheck"    // a call was decided again; an approval holds its permit

@@ -40,7 +40,7 @@ func (t *txn) subject(r record.Record) subject {
 		need(t.inForce(token) && s.run != nil, "Its run is open; end it first.")
 	case *record.RunBody:
 		s.run = t.Run(r.ID)
-		names, s.ended, expires = []string{body.Principal}, s.run.Ended, s.run.Expires
+		names, s.ended, expires = []string{body.Principal}, s.run.Ended && r.Kind == ledger.KindRun, s.run.Expires
 		need(t.usable(s.run), "The run is open; end it first.")
 	case *record.DelegationBody:
 		d := t.Delegation(r.ID)
@@ -136,8 +136,8 @@ func indexOf(id string) (int64, bool) {
 
 func describeOther(r record.Record, why string) view.Erasable {
 	item := view.Erasable{ID: r.ID, Kind: string(r.Kind), Action: r.Action, LedgerIndex: r.Index, Time: r.Time, Why: why}
-	if r.Kind == ledger.KindEnd {
-		item.ID = "" // That is the id of what it ended.
+	if r.Kind == ledger.KindEnd || r.Kind == ledger.KindMessage {
+		item.ID = "" // That is the id of what it ended, or of its run.
 	}
 	return item
 }
@@ -150,7 +150,7 @@ func (s *selection) takeOther(t *txn, r record.Record, why string) {
 		return
 	}
 	obstacle := s.keepsOther(t, r, about)
-	if obstacle == "" && !s.byAge() && record.As[record.RunBody](r.Body).Task != "" {
+	if obstacle == "" && !s.byAge() && r.Kind == ledger.KindRun && record.As[record.RunBody](r.Body).Task != "" {
 		for d := t.Decision(about.run.Last); d != nil; d = t.Decision(d.Previous) {
 			if slices.ContainsFunc([]int64{d.Index, d.Ruling}, func(index int64) bool {
 				return store.Body[record.RulingBody](t.Tx, index).Input.Evidence.Task != nil

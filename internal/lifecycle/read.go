@@ -196,6 +196,7 @@ func (rt *Runtime) RunTrace(ctx context.Context, who call.Caller, id string) (vi
 		}
 		story.Title = cmp.Or(call.Shorten(t.viewRun(run).Task, 200), "Calls by "+run.Agent)
 		story.Steps = []view.Step{trace.Step(t.Record(run.Index), audience(who))}
+		story.Steps = append(story.Steps, t.messageSteps(run)...)
 		told := 0
 		for d := range t.Decisions(store.Filter{Run: id}) {
 			if told++; told > maxRunTrace {

@@ -42,11 +42,11 @@ func (s *Shadow) Follow(r record.Record) (*decision.Result, error) {
 	t := s.t
 	t.Advance(r.Time)
 	r.Leaf.Terms = nil
-	if r.Erased() && r.Kind == ledger.KindRun {
+	if r.Erased() && (r.Kind == ledger.KindRun || r.Kind == ledger.KindMessage) {
 		s.blind[r.ID] = true
 	}
 	switch {
-	case r.Kind == ledger.KindRun:
+	case r.Kind == ledger.KindRun, r.Kind == ledger.KindMessage && t.Run(r.ID) != nil:
 		body := record.As[record.RunBody](r.Body)
 		r.Body = RunRequest{Task: body.Task, Purpose: body.Purpose, Principal: body.Principal, Cwd: body.Cwd}.body(t.keys)
 		t.Append(r)

@@ -58,6 +58,8 @@ func (c *checker) voter(e *entry, vote *record.VoteBody) error {
 	terms := record.As[record.Token](token.Terms)
 	holder, ok := token.Body.(*record.TokenBody)
 	switch {
+	case vote.As.Auth == gate.Prompt:
+		return c.attested(e, vote, terms, holder)
 	case terms.Role != call.RolePerson || !terms.Expires.IsZero() && e.Time.After(terms.Expires):
 		return fail(e, "the token that cast it was not a person's, or had expired")
 	case !ok:
@@ -65,6 +67,18 @@ func (c *checker) voter(e *entry, vote *record.VoteBody) error {
 	case holder.Name != vote.Voter || terms.Auth != vote.As.Auth || vote.As.For == "" && !slices.Equal(holder.Roles, vote.As.Roles):
 		return c.doubt(e, "its voter, their roles or their sign-in are not those of the token that cast it")
 	}
+	return nil
+}
+
+// attested holds a vote from an agent's prompt to the hook's token. The holder may be nil.
+func (c *checker) attested(e *entry, vote *record.VoteBody, token *record.Token, holder *record.TokenBody) error {
+	if token.Role != call.RoleAgent || !token.OwnRuns || !token.Expires.IsZero() && e.Time.After(token.Expires) {
+		return fail(e, "the token that attested it was not a hook's, or had expired")
+	}
+	if holder != nil && (holder.Principal != vote.Voter || holder.Name != c.ruling.Agent || vote.As.For != "" || len(vote.As.Roles) > 0) {
+		return c.doubt(e, "its voter is not the principal of the hook that attested it")
+	}
+	c.cannot(e, "check that its voter saw a prompt: that is the word of the agent's hook, given after the call had run")
 	return nil
 }
 

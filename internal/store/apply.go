@@ -27,6 +27,8 @@ func (tx *Tx) apply(r record.Record) {
 		tx.applyToken(r)
 	case ledger.KindRun:
 		tx.applyRun(r)
+	case ledger.KindMessage:
+		tx.applyMessage(r)
 	case ledger.KindDelegation:
 		tx.applyDelegation(r)
 	case ledger.KindHalt:

@@ -99,6 +99,8 @@ func (tx *Tx) loseBody(leaf ledger.Leaf) *Run {
 		run.Erased = true
 		runs.put(tx, run.ID, run, time.Time{})
 		return run
+	case ledger.KindMessage:
+		return tx.Run(leaf.ID)
 	case ledger.KindOutcome:
 		d := tx.Decision(leaf.ID)
 		if run := tx.Run(d.Run); history.get(tx, join(spellKey(run.ID, run.Spell), "success", d.Action, ordered(leaf.Index))) != nil {

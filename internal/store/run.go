@@ -23,7 +23,8 @@ type Run struct {
 	Ended   bool      `json:"ended,omitempty"`
 	Tainted bool      `json:"tainted,omitempty"`
 	Active  time.Time `json:"active"`
-	Last    string    `json:"last,omitempty"` // its latest decision
+	Last    string    `json:"last,omitempty"`    // its latest decision
+	Message int64     `json:"message,omitempty"` // the index of its latest message
 	// Spell counts a standing run's idle hours. Trust and totals belong to one spell.
 	Spell int       `json:"spell,omitempty"`
 	Woke  time.Time `json:"woke,omitzero"` // when its spell began, unless that is the first
@@ -92,6 +93,14 @@ func (tx *Tx) applyRun(r record.Record) {
 	if run.Standing {
 		aliases.put(tx, join("standing", run.By, run.Agent), &run.ID, time.Time{})
 	}
+	tx.Trust(run, record.As[record.RunBody](r.Body).Trust)
+}
+
+func (tx *Tx) applyMessage(r record.Record) {
+	run := tx.Run(r.ID)
+	run.Message, run.Active = r.Index, r.Time
+	run.Tainted = run.Tainted || record.As[record.Message](r.Terms).Taints
+	runs.put(tx, run.ID, run, time.Time{})
 	tx.Trust(run, record.As[record.RunBody](r.Body).Trust)
 }
 

@@ -44,6 +44,8 @@ func Step(r record.Record, a Audience) view.Step {
 	switch r.Kind {
 	case ledger.KindRun:
 		s.Summary, s.Details = tellRun(r)
+	case ledger.KindMessage:
+		s.Summary, s.Details = tellMessage(r)
 	case ledger.KindDecision, ledger.KindRecheck:
 		s.Summary, s.Details = tellRuling(r, a)
 	case ledger.KindVote:
@@ -79,6 +81,18 @@ func tellRun(r record.Record) (string, []string) {
 	}
 	body := record.As[record.RunBody](r.Body)
 	return fmt.Sprintf("A run was opened for %s.", r.Agent), details("task", body.Task, "principal", body.Principal, "purpose", body.Purpose)
+}
+
+func tellMessage(r record.Record) (string, []string) {
+	text := record.As[record.RunBody](r.Body).Task
+	lines := details("message", text)
+	switch {
+	case text == "":
+		return "The agent was given untrusted text from outside this run's calls.", nil
+	case record.As[record.Message](r.Terms).Taints:
+		lines = append(lines, "Untrusted text came with it.")
+	}
+	return "The user sent the agent another message.", lines
 }
 
 func tellRuling(r record.Record, a Audience) (string, []string) {
@@ -157,6 +171,8 @@ func tellVote(r record.Record, a Audience) (string, []string) {
 	switch as := body.As; {
 	case as.Standing != "":
 		who = fmt.Sprintf("The standing approval %s of %s", as.Standing, who)
+	case as.Auth == gate.Prompt:
+		return who + " approved it in the agent's own prompt, as its hook attests.", []string{"The call had run by then, so the records that follow came after its effect."}
 	case as.For != "":
 		who += ", as deputy for " + as.For + ","
 	}

@@ -35,6 +35,7 @@ func (f *File) View(a Audience) view.Decision {
 	if f.Erased {
 		v.Risk.Level = ""
 	}
+	v.Prompt = f.Status == view.Pending && !f.Erased && f.Upstream == "" && !f.Terms.Execute && gate.Promptable(f.Rules, f.Call())
 	if result.Amount != nil {
 		v.Context.Amount = result.Amount.String()
 	}

@@ -39,6 +39,7 @@ type Decision struct {
 	Reasons     []Reason    `json:"reasons"`
 	Gates       []Gate      `json:"gates"`
 	Shown       string      `json:"shown,omitempty" doc:"The digest of what a voter is shown. Send it with a vote."`
+	Prompt      bool        `json:"prompt,omitempty" doc:"It waits, and its principal can answer in a coding agent's own prompt."`
 	Permit      string      `json:"permit,omitempty" doc:"An EdDSA JWT, for the proposer, while the status is permitted."`
 	Executions  []Execution `json:"executions"`
 	Replaces    string      `json:"replaces,omitempty" doc:"The decision that a voter edited into this one."`
@@ -117,7 +118,7 @@ type Vote struct {
 	At       time.Time `json:"at"`
 	For      string    `json:"for,omitempty" doc:"The person whose deputy the voter is."`
 	Standing string    `json:"standing,omitempty" doc:"The standing approval that cast the vote."`
-	Auth     string    `json:"auth,omitempty" enum:"passkey,oidc,link,slack" doc:"What backs the vote, if more than an issued token."`
+	Auth     string    `json:"auth,omitempty" enum:"passkey,oidc,link,slack,prompt" doc:"What backs the vote, if more than an issued token."`
 }
 
 // Execution is one redemption of a permit, and what came of it.
