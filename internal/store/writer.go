@@ -126,15 +126,17 @@ func (w *Writer) write(first *entry) {
 		} else if apart {
 			_, err = w.attempt(e, nil) // Alone, so that one entry's failure is its own.
 		}
-		close(e.done)
 	}
-	// Those who wait are told at once, or each would sit through its own timeout.
+	// Those who wait are told at once, or each would sit through its own timeout. They
+	// are counted before anyone is answered, so that a retry gets a try of its own.
 	if errors.As(err, new(outage)) {
 		for range len(w.queue) {
 			e := <-w.queue
-			e.err = err
-			close(e.done)
+			e.err, batch = err, append(batch, e)
 		}
+	}
+	for _, e := range batch {
+		close(e.done)
 	}
 }
 
