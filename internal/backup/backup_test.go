@@ -19,6 +19,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/backup"
 	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/rebuild"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
@@ -244,8 +245,15 @@ func TestABackupMovesBetweenTheEngines(t *testing.T) {
 	s.pay("ann", 1)
 	from := s.file(s.backUp(nil))
 	s.pay("bob", 2)
-	s.Stop()
 	o := s.options(from, backup.Source{Location: s.Store, Name: "the old database"})
+	runtimetest.Eventually(t, "the store is seen to be served", func() bool { return get(store.Served(ctx, s.Store)) })
+	elsewhere := o
+	elsewhere.Store.Location = t.TempDir()
+	if _, err := backup.Restore(ctx, elsewhere); err == nil || !strings.Contains(err.Error(), "still being served") {
+		t.Fatalf("restoring from a store that is served gave %v", err)
+	}
+	s.Stop()
+	runtimetest.Eventually(t, "its sessions have ended", func() bool { return !get(store.Served(ctx, s.Store)) })
 	if _, err := backup.Restore(ctx, o); !errors.Is(err, backup.ErrNotEmpty) {
 		t.Fatalf("restoring over a ledger gave %v", err)
 	}
@@ -254,6 +262,12 @@ func TestABackupMovesBetweenTheEngines(t *testing.T) {
 		if result := get(backup.Restore(ctx, o)); result.Halts || result.Sources[1].Records == 0 || len(differences(location)) > 0 {
 			t.Fatalf("the result is %+v, and the differences are %v", result, differences(location))
 		}
+	}
+	old := get(store.Open(ctx, s.Store))
+	defer func() { must(old.Close()) }()
+	err := rebuild.Write(ctx, old, func(tx *store.Tx) error { lifecycle.HaltUnsure(tx); return nil })
+	if err == nil || !strings.Contains(err.Error(), "restored_elsewhere") {
+		t.Fatalf("writing to the old database gave %v", err)
 	}
 }
 
@@ -318,4 +332,14 @@ func TestChangedStateIsFoundAndRepaired(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEveryReplicasKeysFolderListsAnErasure(t *testing.T) {
+	s := newSite(t, pgtest.URL(t))
+	other := runtimetest.Start(t, runtimetest.Options{Policy: payments, ReplicaOf: s.Instance})
+	s.pay("ann", 1)
+	report := s.erase("ann")
+	runtimetest.Eventually(t, "the other replica lists it", func() bool {
+		return int64(len(get(get(keys.Open(filepath.Join(other.Dir, "keys"))).ErasedRecords()))) == report.Records
+	})
 }

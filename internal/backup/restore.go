@@ -76,6 +76,36 @@ func shared(location string) bool { return strings.Contains(location, "://") }
 // Restore makes the store again from its sources. It is all or nothing, and it keeps
 // any store that it replaces. The server must be stopped.
 func Restore(ctx context.Context, o Options) (result Result, err error) {
+	var databases []Source
+	for _, source := range append([]Source{o.From}, o.Later...) {
+		if o.DryRun || source.Location == o.Store.Location || !shared(source.Location) && !store.HasSQLite(source.Location) {
+			continue
+		}
+		served, err := store.Served(ctx, source.Location)
+		if err == nil && served {
+			err = errServed
+		}
+		if err != nil {
+			return result, SourceError{fmt.Errorf("%s: %w", source.Name, err)}
+		}
+		if shared(source.Location) {
+			databases = append(databases, source)
+		}
+	}
+	if result, err = restore(ctx, o); err != nil {
+		return result, err
+	}
+	for _, source := range databases {
+		if err := store.Retire(ctx, source.Location); err != nil {
+			return result, fmt.Errorf("the store is restored, but %s could not be closed to new records, so make sure that no replica serves it again: %w", source.Name, err)
+		}
+	}
+	return result, nil
+}
+
+var errServed = errors.New("it is still being served, and two stores of one ledger would spend permits and budgets twice; stop every replica first")
+
+func restore(ctx context.Context, o Options) (result Result, err error) {
 	fill := func(st *store.Store) error {
 		return rebuild.Write(ctx, st, func(tx *store.Tx) (err error) {
 			if tx.Size() > 0 {

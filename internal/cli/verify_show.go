@@ -12,7 +12,7 @@ const verifiedTime = "2 Jan 2006 15:04:05 MST"
 func showVerification(out *screen.Screen, v verification, live bool) {
 	showReport(out, *v.Report)
 	if p := v.Passkeys; p.Unread > 0 {
-		out.Field("Passkeys", fmt.Sprintf("%s signed; %d cannot be checked, for redaction or erasure", screen.Count(p.Signed, "vote"), p.Unread))
+		out.Field("Passkeys", fmt.Sprintf("%s signed; of %d more nobody can tell whether a passkey signed them, for redaction or erasure", screen.Count(p.Signed, "vote"), p.Unread))
 	} else if p.Signed > 0 {
 		out.Field("Passkeys", screen.Count(p.Signed, "vote")+" signed")
 	}

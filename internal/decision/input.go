@@ -137,6 +137,8 @@ type Duplicate struct {
 type Usage struct {
 	Used    call.Decimal `json:"used"`
 	RetryAt time.Time    `json:"retry_at,omitzero"`
+	// Lost says that the total is taken as spent, since records of its window were lost.
+	Lost bool `json:"lost,omitempty"`
 	// Meter, Key and Currency say which total this is, so that replay uses it for
 	// no other. A State need not set them.
 	Meter    string `json:"meter,omitempty"`

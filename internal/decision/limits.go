@@ -107,6 +107,9 @@ func (j *judgement) checkLimit(l *policy.Limit, key string) *Total {
 	if usage.Used.Add(charge).Cmp(most) > 0 {
 		reason := held(l.Hold, CodeLimit, l.ID)
 		reason.Message = say("This call would go over the limit %s of %s %s.", quote(l.ID), j.allowance(l, most), during(l.Window))
+		if usage.Lost {
+			reason.Message = say("The limit %s counts as spent, because records of its window were lost in a restore. An admin can lift that.", quote(l.ID))
+		}
 		if charge.Cmp(most) <= 0 { // No wait helps a call that is over the limit by itself.
 			reason.RetryAt = usage.RetryAt
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -42,6 +43,8 @@ func (e *exam) checkStorage(ctx context.Context) {
 			"Point `store` at the right place, or restore a backup. A server would start an empty store, and halt.")
 	case errors.Is(err, fs.ErrNotExist):
 		e.ok("store", "There is none yet; the first start makes it at %s.", e.config.StoreName())
+	case err != nil && e.config.Postgres():
+		e.add("store", Fail, sentence(err), "Check that the database is running, and the host, user and password in `store`.")
 	case err != nil:
 		e.add("store", Fail, sentence(err), "Check `store` in the configuration, and that this user may read it.")
 	default:
@@ -161,7 +164,7 @@ func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint)
 		e.add("store", Fail, fmt.Sprintf("It has gone back in time: its %s do not continue the %d that the keys last signed.", screen.Count(tx.Size(), "record"), known.Size),
 			"Restore a later copy if there is one. Otherwise the server halts, and `runtimeos resume` accepts the loss and voids every permit.")
 	default:
-		e.ok("store", "%s holds %s.", e.config.StoreName(), screen.Count(tx.Size(), "record"))
+		e.ok("store", "%s holds %s. Only `runtimeos ledger verify` reads them all.", e.config.StoreName(), screen.Count(tx.Size(), "record"))
 	}
 	e.checkWaiting(tx)
 }
@@ -174,6 +177,15 @@ func (e *exam) checkWaiting(tx *store.Tx) {
 			e.add("store", Fail, "Every call is halted, because the store went back in time.", "Find out what was lost, and then run `runtimeos resume`.")
 		} else {
 			e.add("store", Warn, "The halt "+halt.ID+" is in force.", "When its cause has gone, run `runtimeos resume "+halt.ID+"`.")
+		}
+	}
+	if now.Policy != nil {
+		if slices.ContainsFunc(now.Policy.Limits, func(l *policy.Limit) bool { return tx.LostUntil(l).After(time.Now()) }) {
+			e.add("store", Warn, "Some limits count as spent, because records of their windows were lost.",
+				"Wait for those windows to pass, or if the lost time spent nothing, run `runtimeos resume "+tx.Loss().Halt+" --forgive-lost`.")
+		}
+		if e.config.Postgres() && e.policy != nil && e.policy.Digest != now.Policy.Digest {
+			e.add("policy", Warn, "This machine's file is not the policy that the replicas enforce.", "Deploy the same file to every replica. `GET /v1/policy` names the active one.")
 		}
 	}
 	held := slices.DeleteFunc(slices.Sorted(maps.Keys(now.Tools)), func(name string) bool { return !now.Tools[name].Held })

@@ -173,4 +173,6 @@ func some(names []string) string {
 }
 
 // sentence ends an error's text with one full stop.
-func sentence(err error) string { return strings.TrimSuffix(err.Error(), ".") + "." }
+func sentence(err error) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(err.Error()), " "), ".") + "."
+}

@@ -25,9 +25,18 @@ func (k *Keys) NoteErased(records []Erased) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("reading the list of erased records: %w", err)
 	}
-	text := []byte(before)
+	text, listed := []byte(strings.TrimSpace(before)), map[string]bool{}
+	for line := range strings.Lines(before) {
+		listed[strings.TrimSpace(line)] = true
+	}
+	had := len(text)
 	for _, r := range records {
-		text = fmt.Appendf(text, "\n%d %s", r.Index, r.Leaf)
+		if line := fmt.Sprintf("%d %s", r.Index, r.Leaf); !listed[line] {
+			text = fmt.Appendf(text, "\n%s", line)
+		}
+	}
+	if len(text) == had {
+		return nil
 	}
 	return k.folder.write(erasuresFile, strings.TrimSpace(string(text))+"\n")
 }

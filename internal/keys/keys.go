@@ -60,6 +60,9 @@ func Open(dir string) (*Keys, error) {
 	return open(f)
 }
 
+// Exist reports whether a folder has a ledger's key, so that Open would make none.
+func Exist(dir string) bool { return exists(disk(dir), ledgerKeyFile) }
+
 // Ephemeral returns new keys that live only in memory.
 func Ephemeral() *Keys {
 	k, err := open(new(memory))

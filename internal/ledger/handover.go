@@ -21,6 +21,8 @@ type PublicKeys struct {
 	Ledger string `json:"ledger"`
 	// Permit is the JWK that verifies permits.
 	Permit json.RawMessage `json:"permit"`
+	// Hash, in the first record only, tells the key of keyed hashes from any other.
+	Hash string `json:"hash,omitempty"`
 	// Handover is the previous ledger key's signature over these keys, and over all
 	// the records before this one.
 	Handover string `json:"handover,omitempty"`

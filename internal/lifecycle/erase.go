@@ -70,10 +70,8 @@ func (rt *Runtime) Erase(ctx context.Context, who call.Caller, r EraseRequest) (
 	e := &eraser{rt: rt, note: record.Note{By: who.Name, Reason: r.Reason}}
 	e.write = func(ctx context.Context, fn func(*txn) error) error { return rt.write(ctx, who, fn) }
 	_, err := e.run(ctx, r, 0)
-	if len(e.erased) > 0 {
-		if err := rt.keys.NoteErased(e.erased); err != nil {
-			rt.log.Warn("the keys folder could not note an erasure, so a restore will not repeat it", "error", err)
-		}
+	if err := rt.noteErasures(context.WithoutCancel(ctx)); err != nil {
+		rt.log.Warn("the keys folder could not note an erasure, so a restore will not repeat it", "error", err)
 	}
 	if err != nil {
 		return view.Erasure{}, err
@@ -89,10 +87,9 @@ func (rt *Runtime) Erase(ctx context.Context, who call.Caller, r EraseRequest) (
 // eraser carries out one request.
 type eraser struct {
 	*selection
-	rt     *Runtime
-	note   record.Note
-	write  func(context.Context, func(*txn) error) error
-	erased []keys.Erased
+	rt    *Runtime
+	note  record.Note
+	write func(context.Context, func(*txn) error) error
 }
 
 // run reads the ledger from an index on, and returns where it stopped.
@@ -155,35 +152,57 @@ var errNewHold = refuse(CodeConflict, "A legal hold was placed while this was be
 func (e *eraser) flush(ctx context.Context) error {
 	for !e.DryRun && len(e.chosen) > 0 {
 		var taken int
-		var erased []keys.Erased
 		err := e.write(ctx, func(t *txn) error {
 			if holds := t.Holds(); len(holds) > 0 && (len(e.holds) == 0 || holds[0].Index > e.holds[0].Index) {
 				return errNewHold
 			}
 			var indexes []int64
 			var bytes int64
-			for taken, erased = 0, nil; taken < len(e.chosen) && len(indexes) < eraseBatch && bytes < eraseBatchBytes; taken++ {
+			for taken = 0; taken < len(e.chosen) && len(indexes) < eraseBatch && bytes < eraseBatchBytes; taken++ {
 				for _, index := range e.chosen[taken] {
 					if size := t.BodySize(index); size > 0 {
 						indexes, bytes = append(indexes, index), bytes+size
 					}
 				}
 			}
-			if !e.byAge() {
-				for _, index := range indexes {
-					erased = append(erased, keys.Erased{Index: index, Leaf: shortLeaf(t.Tx, index)})
-				}
+			if e.byAge() {
+				t.Erase(indexes, t.who.Token, e.note)
+			} else {
+				t.EraseNamed(indexes, t.who.Token, e.note)
 			}
-			t.Erase(indexes, t.who.Token, e.note)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		e.chosen, e.erased = e.chosen[taken:], append(e.erased, erased...)
+		e.chosen = e.chosen[taken:]
 	}
 	e.chosen = nil
 	return nil
+}
+
+// noteErasures copies what the ledger's named erasures list to the keys folder, which a
+// restore does not roll back. Every replica does so, since each may have its own.
+func (rt *Runtime) noteErasures(ctx context.Context) error {
+	var erased []keys.Erased
+	noted := rt.notedErasure.Load()
+	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
+		for _, noted = range t.NamedErasures(noted) {
+			for _, span := range record.As[ledger.Erasure](t.Record(noted).Terms).Records {
+				for index := span[0]; index <= span[1]; index++ {
+					erased = append(erased, keys.Erased{Index: index, Leaf: shortLeaf(t.Tx, index)})
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || len(erased) == 0 {
+		return err
+	}
+	if err = rt.keys.NoteErased(erased); err == nil {
+		rt.notedErasure.Store(noted)
+	}
+	return err
 }
 
 func shortLeaf(tx *store.Tx, index int64) string { return tx.LeafHash(index).String()[:12] }

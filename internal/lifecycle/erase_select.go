@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -170,7 +171,7 @@ func (s *selection) takeDecision(t *txn, d *store.Decision, why string) bool {
 		return false
 	}
 	indexes := slices.DeleteFunc(append([]int64{d.Index}, d.Later...), func(index int64) bool { return t.BodySize(index) == 0 })
-	return s.take(describe(d, why), indexes, s.keepsDecision(d))
+	return s.take(describe(d, why), indexes, cmp.Or(s.keepsDecision(d), s.namesHeld(t, indexes)))
 }
 
 // take counts a thing as going, or with an obstacle as kept.
@@ -234,6 +235,25 @@ func (s *selection) underAge(last time.Time) string {
 
 func (s *selection) holdOn(d *store.Decision) string {
 	return s.held([]string{d.ID, d.Terms.Replaces, d.ReplacedBy}, d.Terms.Target, append([]string{d.Terms.Principal}, d.Voters...))
+}
+
+// namesHeld names a legal hold on a target that these records mention, or returns "". A
+// look-up or a letter has no target, and is evidence all the same.
+func (s *selection) namesHeld(t *txn, indexes []int64) string {
+	for _, h := range s.holds {
+		if h.Target == "" {
+			continue
+		}
+		target := newMatcher([]string{store.Body[record.HoldBody](t.Tx, h.Index).Target})
+		for _, index := range indexes {
+			for _, stored := range t.RecordPage(index, index+1) {
+				if target.inJSON(stored.Body.JSON) || target.inJSON(stored.Redacted.JSON) {
+					return "It mentions the target of the legal hold " + h.ID + "."
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // held names a legal hold on any of these decisions or people, or on the target, or returns "".

@@ -374,3 +374,14 @@ func TestErasuresChangeNoTotalAndTheStateStillRebuilds(t *testing.T) {
 		h.must(second(replay.WhatIf(ctx, h.history(), h.policy, time.Time{}, func(replay.Change) error { return nil })))
 	})
 }
+
+func TestAHoldOnATargetKeepsWhatMentionsIt(t *testing.T) {
+	w := newWorld(t, payments, "pay", "look")
+	clerk := w.as(call.RoleAgent, "clerk")
+	theirs := w.call(clerk, "look", `{"customer":"cus_ann","mail":"ann@example.com"}`)
+	other := w.call(clerk, "look", `{"url":"https://shop.example/?to=ann%40example.com"}`)
+	w.must(second(w.PlaceHold(ctx, w.admin, lifecycle.HoldRequest{Target: "cus_ann", Reason: "Case 1"})))
+	w.erase(lifecycle.EraseRequest{Mentioning: []string{"ann@example.com"}})
+	w.wantErased(false, theirs)
+	w.wantErased(true, other)
+}

@@ -24,7 +24,9 @@ import (
 func (t *txn) found() {
 	current := t.keys.Current()
 	if t.Size() == 0 {
-		t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindKeys}, Terms: new(current.Public())})
+		terms := current.Public()
+		terms.Hash = keyHash(t.keys)
+		t.add(record.Record{Leaf: ledger.Leaf{Kind: ledger.KindKeys}, Terms: &terms})
 	}
 	had := t.Keys()
 	if !slices.ContainsFunc(had, func(key store.Key) bool { return key.Ledger == current.Ledger.VerifierKey() }) {
@@ -38,9 +40,18 @@ func checkKeys(tx *store.Tx, k *keys.Keys) error {
 	if tx.Size() == 0 {
 		return nil
 	}
-	_, err := inForce(k, tx.Keys())
-	return err
+	had := tx.Keys()
+	if _, err := inForce(k, had); err != nil {
+		return err
+	}
+	if had[0].Hash != keyHash(k) {
+		return errors.New("hash.key in the keys folder is not the one that this store was created with, and under another every limit " +
+			"and once key would start afresh; restore it from a backup or a replica")
+	}
+	return nil
 }
+
+func keyHash(k *keys.Keys) string { return k.Hash("key") }
 
 // inForce returns the private halves of the last of a ledger's keys.
 func inForce(k *keys.Keys, had []store.Key) (*keys.Pair, error) {

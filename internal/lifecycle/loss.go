@@ -21,6 +21,7 @@ func (rt *Runtime) haltRewound(tx *store.Tx, lost ledger.Checkpoint) {
 		"Put the right store back, or resume to go on from this one, which voids its permits and waiting Asks.", lost.Size)
 	rt.log.Error("halted: " + reason)
 	t := &txn{Tx: tx, keys: rt.keys}
+	rt.notedErasure.Store(0)
 	t.found()
 	t.halt(HaltRequest{Reason: reason}, &record.Halt{Lost: lost.Size, LostRoot: lost.Root.String()}, "the Runtime")
 	if _, err := EraseAgain(tx, rt.keys); err != nil {

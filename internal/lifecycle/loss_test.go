@@ -63,7 +63,9 @@ func TestL4NoBudgetComesBackWithACopiedFolder(t *testing.T) {
 			}
 			w.must(w.Resume(ctx, w.admin, halt.ID))
 			w.advance(time.Minute)
-			w.want(w.call(clerk, "pay", payment("ann", 1)), view.Stopped, "cap")
+			if why := w.want(w.call(clerk, "pay", payment("ann", 1)), view.Stopped, "cap").Reasons[0].Message; !strings.Contains(why, "were lost") {
+				t.Fatalf("the reason hides the loss: %s", why)
+			}
 			w.want(w.propose(clerk, "look", `{}`), view.Permitted)
 			w.wantRebuilt()
 			w.advance(passes)

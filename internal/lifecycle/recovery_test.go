@@ -73,3 +73,14 @@ func TestAnUpstreamGivenAPrefixHandsItsNamesOver(t *testing.T) {
 		t.Fatalf("the tools are %+v, %v", tools, err)
 	}
 }
+
+func TestAStoreRefusesAnotherHashKey(t *testing.T) {
+	w, dir := newWorld(t, payments), filepath.Join(t.TempDir(), "keys")
+	w.must(os.CopyFS(dir, os.DirFS(filepath.Join(w.dir, "keys"))))
+	w.must(os.WriteFile(filepath.Join(dir, "hash.key"), []byte(strings.Repeat("A", 43)+"="), 0o600))
+	k, err := keys.Open(dir)
+	w.must(err)
+	if _, err = lifecycle.Open(ctx, lifecycle.Options{Store: w.store, Keys: k, Policy: w.policy}); err == nil || !strings.Contains(err.Error(), "hash.key") {
+		t.Fatalf("got %v", err)
+	}
+}

@@ -62,6 +62,7 @@ type Runtime struct {
 	replica       replica
 	callers       callerCache
 	failedSignIns atomic.Int64
+	notedErasure  atomic.Int64 // the index of the last that the keys folder lists
 	policyError   atomic.Pointer[string]
 	watchers      watchers
 	commits       broadcast
@@ -148,7 +149,7 @@ func (rt *Runtime) recover(ctx context.Context, o Options) error {
 // Start begins the work that needs no caller: timers, checkpoints and tidying.
 func (rt *Runtime) Start() {
 	rt.keeper.Go(rt.keepHouse)
-	rt.keeper.Go(func() { rt.Lead(rt.draining, "tidying", rt.tidy) })
+	rt.keeper.Go(func() { rt.Lead(rt.draining, store.ServingLease, rt.tidy) })
 }
 
 // Drain ends every wait for a vote, now and from now on.

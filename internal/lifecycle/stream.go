@@ -85,5 +85,5 @@ func (t *txn) checkCursor(c ledger.Cursor) error {
 		}
 	}
 	return refuse(CodeConflict, "The ledger no longer begins with the %d records that this cursor has seen: it was restored from a backup, or is another one. "+
-		"Keep what you were sent, which may be the only copy. %s", c.Size, advice)
+		"Keep what you were sent, which may be the only evidence of it. %s", c.Size, advice)
 }

@@ -41,6 +41,7 @@ func (rt *Runtime) keepHouse() {
 			}
 			return err
 		}},
+		{"noting erasures", time.Second, rt.noteErasures},
 		{"retiring tools", retireEvery, rt.retireTools},
 		{"recording failed sign-ins", time.Minute, rt.recordSignIns},
 	})

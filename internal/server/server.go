@@ -133,12 +133,13 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 }
 
 func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first *policy.Policy) (*keys.Keys, error) {
-	k, err := keys.Open(cfg.Keys)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	if s.store, err = store.Open(ctx, cfg.Store); err != nil {
 		return nil, err
+	}
+	k, err := s.openKeys(ctx)
+	if err != nil {
+		return nil, errors.Join(err, s.store.Close())
 	}
 	s.runtime, err = lifecycle.Open(ctx, lifecycle.Options{
 		Store:      s.store,

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	lastErasureKey = "last erasure"
+	lastErasureKey  = "last erasure"
+	namedErasureKey = "named erasure"
 	// erasureSize keeps an erasure's leaf well inside the 64 KiB of a tile's entry.
 	erasureSize = 2000
 	hasBody     = "(body IS NOT NULL OR redacted IS NOT NULL)"
@@ -18,9 +19,27 @@ const (
 
 // Erase records the erasure of the bodies at these indexes, which removes them.
 // Their bytes may linger in the database's files until Purge.
-func (tx *Tx) Erase(indexes []int64, by string, note record.Note) {
+func (tx *Tx) Erase(indexes []int64, by string, note record.Note) { tx.erase(indexes, by, note, false) }
+
+// EraseNamed is Erase for what an admin has named.
+func (tx *Tx) EraseNamed(indexes []int64, by string, note record.Note) {
+	tx.erase(indexes, by, note, true)
+}
+
+// NamedErasures returns the indexes of the named erasures after an index, oldest first.
+func (tx *Tx) NamedErasures(after int64) (indexes []int64) {
+	_, to := under(namedErasureKey)
+	for _, text := range aliases.between(tx, join(namedErasureKey, ordered(after)), to) {
+		index, err := strconv.ParseInt(*text, 10, 64)
+		tx.fail(err)
+		indexes = append(indexes, index)
+	}
+	return indexes
+}
+
+func (tx *Tx) erase(indexes []int64, by string, note record.Note, named bool) {
 	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(indexes))), erasureSize) {
-		terms := &ledger.Erasure{}
+		terms := &ledger.Erasure{Named: named}
 		for _, index := range chunk {
 			if n := len(terms.Records); n > 0 && terms.Records[n-1][1] == index-1 {
 				terms.Records[n-1][1] = index
@@ -60,6 +79,9 @@ func (tx *Tx) LastErasure() int64 {
 // same in a rebuild, which never had those bodies.
 func (tx *Tx) applyErasure(r record.Record) {
 	aliases.put(tx, lastErasureKey, new(strconv.FormatInt(r.Index, 10)), time.Time{})
+	if record.As[ledger.Erasure](r.Terms).Named {
+		aliases.put(tx, join(namedErasureKey, ordered(r.Index)), new(strconv.FormatInt(r.Index, 10)), time.Time{})
+	}
 	var doubted []*Run
 	for _, span := range record.As[ledger.Erasure](r.Terms).Records {
 		tx.exec("UPDATE records SET salt = NULL, body = NULL, redacted_salt = NULL, redacted = NULL WHERE idx >= $1 AND idx <= $2 AND "+hasBody,

@@ -142,7 +142,7 @@ func (tx *Tx) Usage(d Demand) decision.Usage {
 	}
 	// Lost records may have spent all of it.
 	if until := tx.LostUntil(l); !until.IsZero() || l.Window.Run && tx.lostSpell(d.Run) {
-		if usage.Used.Cmp(d.Maximum) < 0 {
+		if usage.Lost = true; usage.Used.Cmp(d.Maximum) < 0 {
 			usage.Used = d.Maximum
 		}
 		if d.Charge.Sign() > 0 && d.Charge.Cmp(d.Maximum) <= 0 && until.After(usage.RetryAt) {

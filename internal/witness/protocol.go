@@ -23,7 +23,7 @@ const (
 
 // errForked means that the witness has cosigned records that this ledger does not hold.
 var errForked = errors.New("the store was restored from a backup or rewritten, or another store uses these keys; " +
-	"find out which, and only then have the witness's operator reset this ledger")
+	"find out which, and only then use a witness that has not seen this ledger")
 
 // conflict is the size at which the witness last saw the ledger, where that is not the one sent.
 type conflict int64
