@@ -13,6 +13,8 @@ import (
 type Erasure struct {
 	// Records are rising ranges of indexes, each its first and its last.
 	Records [][2]int64 `json:"records"`
+	// Named says that an admin named what was to go, so no rule of age would repeat it.
+	Named bool `json:"named,omitempty"`
 }
 
 // Lists reports whether the erasure covers a record.
