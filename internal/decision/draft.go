@@ -20,6 +20,7 @@ type Draft struct {
 	// byName is what the call's name, arguments and purpose alone give.
 	byName      findings
 	schemaError *string
+	offline     time.Duration
 
 	facts  map[string]Fact // those that were set
 	values map[string]any  // the values of those that are present
@@ -127,6 +128,7 @@ type judgement struct {
 }
 
 func (d *Draft) judge(now time.Time, st State) *judgement {
+	d = d.dropStale(now)
 	j := &judgement{now: now.UTC(), findings: findings{tracing: d.byName.tracing}}
 	if d.evaluated != nil {
 		j.sheet = d.evaluated.clone()
@@ -134,7 +136,10 @@ func (d *Draft) judge(now time.Time, st State) *judgement {
 		j.sheet = d.newSheet()
 	}
 	j.state = &recorder{State: st}
-	j.vars.Now, j.vars.Run = j.now, j.state
+	j.vars.Now, j.vars.Run, j.vars.Offline = j.now, j.state, d.offline
+	if d.past != nil {
+		j.vars.Offline = d.past.Offline
+	}
 	j.settle()
 	return j
 }
@@ -209,7 +214,7 @@ func (j *judgement) conclude() (Input, Result, error) {
 		r.Target = *j.vars.Target
 	}
 	j.combine(&r)
-	in := Input{Signal: j.d.sig, Facts: j.recordedFacts(j.weighed), Now: j.now, Evidence: j.state.evidence, SchemaError: j.d.schemaError}
+	in := Input{Signal: j.d.sig, Facts: j.recordedFacts(j.weighed), Now: j.now, Offline: j.vars.Offline, Evidence: j.state.evidence, SchemaError: j.d.schemaError}
 	return in, r, nil
 }
 

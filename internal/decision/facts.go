@@ -13,13 +13,16 @@ import (
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
-// FactCall is a read that the Runtime is to make for a fact.
+// FactCall is a read that the Runtime is to make for a fact. With an Event, it is
+// a look at the latest event of that type about Subject, or about any if that is nil.
 type FactCall struct {
 	Name, Action string
 	Args         call.Args
+	Event        string
+	Subject      *string
 }
 
-// NextFacts returns the call facts that can be fetched now, in parallel. It
+// NextFacts returns the call and event facts that can be fetched now, in parallel. It
 // returns each once: what is still unset at the next call, an app's facts
 // included, is absent to the facts that depend on it.
 func (d *Draft) NextFacts() []FactCall {
@@ -39,14 +42,14 @@ func (d *Draft) NextFacts() []FactCall {
 		if !d.unfetched(def) || !s.canAsk(def) {
 			continue
 		}
-		args, err := s.factArgs(def)
+		c, err := s.factCall(def)
 		if err != nil {
 			d.SetFact(def.Name, Fact{Error: err.Error()})
 			failed = true
 			continue
 		}
 		d.handed = append(d.handed, def.Name)
-		calls = append(calls, FactCall{Name: def.Name, Action: def.Action, Args: args})
+		calls = append(calls, c)
 	}
 	if len(calls) == 0 && failed {
 		return d.NextFacts()
@@ -56,7 +59,7 @@ func (d *Draft) NextFacts() []FactCall {
 
 func (d *Draft) unfetched(def *policy.Fact) bool {
 	_, set := d.facts[def.Name]
-	return def.Source == policy.FromCall && !set && !slices.Contains(d.handed, def.Name)
+	return (def.Source == policy.FromCall || def.Source == policy.FromEvent) && !set && !slices.Contains(d.handed, def.Name)
 }
 
 func (s *sheet) canAsk(def *policy.Fact) bool {
@@ -65,7 +68,21 @@ func (s *sheet) canAsk(def *policy.Fact) bool {
 			return false
 		}
 	}
-	return true
+	return def.Subject == nil || s.ready(def.Subject)
+}
+
+func (s *sheet) factCall(def *policy.Fact) (c FactCall, err error) {
+	c = FactCall{Name: def.Name, Action: def.Action, Event: def.Event}
+	if def.Subject == nil {
+		c.Args, err = s.factArgs(def)
+		return c, err
+	}
+	subject, err := def.Subject.Key(&s.vars)
+	if err != nil {
+		return c, fmt.Errorf("its subject could not be worked out: %w", err)
+	}
+	c.Subject = &subject
+	return c, nil
 }
 
 func (s *sheet) factArgs(def *policy.Fact) (call.Args, error) {
@@ -80,7 +97,7 @@ func (s *sheet) factArgs(def *policy.Fact) (call.Args, error) {
 	return call.ArgsOf(fields)
 }
 
-// SetFact gives a call or app fact its value, or its error. It ignores any other
+// SetFact gives a call, event or app fact its value, or its error. It ignores any other
 // name. The caller must see to it that an app supplies only app facts.
 func (d *Draft) SetFact(name string, f Fact) {
 	if def := d.declared(name); def != nil && def.Source != policy.FromLast {
@@ -134,7 +151,7 @@ func sourceOf(def *policy.Fact) string {
 	if def.Source == policy.FromApp {
 		return string(def.Source)
 	}
-	return string(def.Source) + " " + def.Action
+	return string(def.Source) + " " + def.Action + def.Event
 }
 
 // definition is a short hash of what a fact asks, and of whom.
@@ -142,6 +159,12 @@ func definition(def *policy.Fact) string {
 	text := appendField(make([]byte, 0, 128), sourceOf(def))
 	if def.Target != nil {
 		text = appendField(text, def.Target.Source())
+	}
+	if def.Subject != nil {
+		text = appendField(text, def.Subject.Source())
+	}
+	if def.MaxAge != 0 {
+		text = appendField(text, def.MaxAge.String())
 	}
 	for _, name := range slices.Sorted(maps.Keys(def.Args)) {
 		text = appendField(appendField(text, name), def.Args[name].Source())

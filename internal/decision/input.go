@@ -17,6 +17,8 @@ type Input struct {
 	Facts    map[string]Fact `json:"facts,omitempty"`
 	Now      time.Time       `json:"now"`
 	Evidence Evidence        `json:"evidence,omitzero"`
+	// Offline is how long the site that decided had been cut off. It is zero at the centre.
+	Offline time.Duration `json:"offline,omitempty"`
 	// SchemaError is what the upstream's schema said of the arguments: "" if it
 	// accepted them, and nil if it was not consulted.
 	SchemaError *string `json:"schema_error,omitempty"`
@@ -30,6 +32,8 @@ type Signal struct {
 	Purpose   string    `json:"purpose,omitempty"`
 	Principal string    `json:"principal,omitempty"`
 	Paths     []string  `json:"paths,omitempty"`
+	// Event is what fired the trigger that made the call, or that opened its run.
+	Event *Event `json:"event,omitempty"`
 	// Chain is the delegation that the agent acts under, from its root down.
 	Chain []Link `json:"chain,omitempty"`
 	// Upstream is the one that offers the action, if any does.
@@ -67,6 +71,8 @@ type Fact struct {
 	Error  string          `json:"error,omitempty"`
 	Source string          `json:"source"` // such as "call get_order", "last set_temp" or "app"
 	At     time.Time       `json:"at,omitzero"`
+	// Event says which event a reading is. Its data is the Value.
+	Event *Event `json:"event,omitempty"`
 	// Definition is a hash of the fact's entry in the policy, which the Draft fills
 	// in. Replay never takes the value for a fact that is now defined otherwise.
 	Definition string `json:"definition,omitempty"`

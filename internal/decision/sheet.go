@@ -65,7 +65,7 @@ func (d *Draft) newSheet() *sheet {
 		Action: sig.Action, Args: sig.Args.Fields(), Purpose: sig.Purpose, Paths: sig.Paths,
 		Agent:     expr.Party{ID: sig.Agent},
 		Principal: expr.Party{ID: sig.Principal, Roles: d.p.Roles(sig.Principal)},
-		Facts:     d.values, Data: d.p.Data,
+		Facts:     d.values, Data: d.p.Data, Event: sig.Event.Fields(),
 	}}
 	a := d.action
 	if a == nil {

@@ -211,7 +211,7 @@ func (c *compiler) access(e ast.Expr, fn *function, from, key node) node {
 	if root := from.ref.Path[0]; len(from.ref.Path) == 1 && variables[root].fields != nil {
 		k, ok := variables[root].fields[string(field)]
 		if !ok {
-			return c.errorf(e, "%s has no %q; it has id and roles", root, string(field))
+			return c.errorf(e, "%s has no %q; it has %s", root, string(field), fieldNames(variables[root].fields))
 		}
 		if n.kind == kindAny {
 			n.kind = k

@@ -34,6 +34,8 @@ type Vars struct {
 	Agent, Principal  Party
 	Facts, Data       map[string]any
 	Run               Run
+	Event             map[string]any // empty unless a trigger made the call
+	Offline           time.Duration  // site.offline
 }
 
 // Party is an agent, or the person that it acts for.
@@ -108,8 +110,10 @@ func (o *outline) Reads(root string) bool {
 	return slices.ContainsFunc(o.refs, func(r Ref) bool { return r.Path[0] == root })
 }
 
-// Stateful reports whether the value depends on the time or on the run.
-func (o *outline) Stateful() bool { return o.Reads("now") || o.Reads("run") || o.Reads("trusted") }
+// Stateful reports whether the value depends on the time, the run or the site.
+func (o *outline) Stateful() bool {
+	return o.Reads("now") || o.Reads("run") || o.Reads("trusted") || o.Reads("site")
+}
 
 // Program is a compiled expression.
 type Program struct {

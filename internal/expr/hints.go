@@ -233,3 +233,11 @@ func (f *function) misuse(name string, member bool, count int) string {
 		return fmt.Sprintf("%s takes %d arguments, not %d", name, most, count)
 	}
 }
+
+func fieldNames(fields map[string]kind) string {
+	names := slices.Sorted(maps.Keys(fields))
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return names[0]
+}

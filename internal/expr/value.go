@@ -106,6 +106,8 @@ func (a adapter) NativeToValue(v any) ref.Val {
 		return types.NullValue
 	case []string:
 		return types.NewStringList(a, v)
+	case time.Time:
+		return types.Timestamp{Time: v.UTC()}
 	case ref.Val:
 		return v
 	default:

@@ -18,6 +18,10 @@ type variable struct {
 
 var partyFields = map[string]kind{"id": kindText, "roles": kindList}
 
+var eventFields = map[string]kind{
+	"id": kindText, "source": kindText, "type": kindText, "subject": kindText, "time": kindTime, "data": kindAny, "trigger": kindText,
+}
+
 var variables = map[string]variable{
 	"action":    {kind: kindText, read: func(v *Vars) ref.Val { return types.String(v.Action) }},
 	"args":      {kind: kindMap, read: func(v *Vars) ref.Val { return adapt(v.Args) }},
@@ -30,6 +34,8 @@ var variables = map[string]variable{
 	"agent":     {kind: kindMap, read: func(v *Vars) ref.Val { return v.Agent.value() }, fields: partyFields},
 	"principal": {kind: kindMap, read: func(v *Vars) ref.Val { return v.Principal.value() }, fields: partyFields},
 	"facts":     {kind: kindMap, read: func(v *Vars) ref.Val { return adapt(v.Facts) }},
+	"event":     {kind: kindMap, read: func(v *Vars) ref.Val { return adapt(v.Event) }, fields: eventFields},
+	"site":      {kind: kindMap, read: readSite, fields: map[string]kind{"offline": kindDuration}},
 	"data":      {kind: kindMap, read: func(v *Vars) ref.Val { return adapt(v.Data) }},
 }
 
@@ -64,6 +70,10 @@ func readNow(v *Vars) ref.Val {
 		return absent("now")
 	}
 	return types.Timestamp{Time: v.Now.UTC()}
+}
+
+func readSite(v *Vars) ref.Val {
+	return adapt(map[string]any{"offline": types.Duration{Duration: v.Offline}})
 }
 
 func (p Party) value() ref.Val { return adapt(map[string]any{"id": p.ID, "roles": p.Roles}) }

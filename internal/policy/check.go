@@ -39,6 +39,10 @@ func (c *compiler) check() {
 	for _, p := range c.people {
 		c.checkPerson(p)
 	}
+	for _, t := range c.Triggers {
+		c.checkTrigger(t)
+	}
+	c.checkSites()
 }
 
 // checkComplete catches a file that was cut short, of which any other message would mislead.

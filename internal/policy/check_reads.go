@@ -156,6 +156,7 @@ func (c *compiler) orderFacts(a *Action) {
 	}
 	for _, f := range a.Facts {
 		p := &part{fact: f, expressions: c.expressionsAt(a, c.nodes[f].Get("target"))}
+		p.expressions = append(p.expressions, c.expressionsAt(a, c.nodes[f].Get("subject"))...)
 		for _, e := range c.nodes[f].Get("args").Entries() {
 			p.expressions = append(p.expressions, c.expressionsAt(a, e.Value)...)
 		}
@@ -212,7 +213,7 @@ func (o *ordering) follow(from *part, path []string) (mistake string) {
 		name += "." + path[1]
 	}
 	switch to := o.parts[name]; {
-	case name == "now", name == "run", name == "trusted":
+	case name == "now", name == "run", name == "trusted", name == "site":
 		return fmt.Sprintf("%s is worked out before the time and the run are read, so it cannot use %s; move that to a rule", reader, name)
 	case name == "facts":
 		return fmt.Sprintf("%s must name each fact that it reads; write facts.NAME", reader)

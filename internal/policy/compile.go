@@ -15,12 +15,17 @@ import (
 
 // keys lists what each part of a policy file may hold.
 var keys = map[string][]string{
-	"policy":       {"version", "timezone", "data", "actions", "agents", "rules", "limits", "gates", "people"},
+	"policy":       {"version", "timezone", "data", "actions", "agents", "rules", "limits", "gates", "people", "triggers", "sites"},
 	"action":       {"effect", "risk", "scope", "title", "description", "args", "facts", "target", "amount", "currency", "trusted", "once", "permit", "editable", "redact", "mask"},
 	"once":         {"key", "within"},
 	"permit":       {"ttl", "max_execution"},
 	"call_fact":    {"call", "args"},
 	"last_fact":    {"last", "target"},
+	"event_fact":   {"event", "subject", "max_age"},
+	"trigger":      {"id", "event", "schedule", "when", "agent", "principal", "propose", "run"},
+	"propose":      {"action", "args"},
+	"run":          {"task"},
+	"site":         {"agents", "lease", "limits", "safe"},
 	"app_fact":     {"from"},
 	"agent":        {"owner", "purposes", "boundary", "mode", "autonomy"},
 	"boundary":     {"action", "prohibited", "scope", "target", "amount_limit", "expiration", "delegate_to"},
@@ -49,6 +54,7 @@ type compiler struct {
 	agents   []*Agent // in the order written, as are gates and people
 	gates    []*Gate
 	people   []*Person
+	sites    []*Site
 	granted  map[*Agent][]*Action
 	grantees map[*Action][]*Agent
 	asked    map[*Gate]map[*Action]bool
@@ -67,7 +73,7 @@ func Compile(source Source) (*Policy, error) {
 	c := &compiler{
 		Policy: &Policy{
 			Digest: source.Digest(), Source: source, Location: time.UTC, Data: map[string]any{},
-			Agents: map[string]*Agent{}, Gates: map[string]*Gate{}, People: map[string]*Person{},
+			Agents: map[string]*Agent{}, Gates: map[string]*Gate{}, People: map[string]*Person{}, Sites: map[string]*Site{},
 			index: index{gates: map[Risk]*Gate{}},
 		},
 		nodes: map[any]*document.Node{}, expressions: map[any][]expression{},
@@ -168,8 +174,10 @@ func (c *compiler) readSections(root *document.Node) {
 			c.eachListed(e.Value, "rule", c.readRule)
 		case "limits":
 			c.eachListed(e.Value, "limit", c.readLimit)
-		case "triggers", "sites":
-			e.Key.Errorf("this version has no %s; remove the section", e.Name)
+		case "triggers":
+			c.eachListed(e.Value, "trigger", c.readTrigger)
+		case "sites":
+			c.eachNamed(e.Value, "site", c.readSite)
 		default:
 			if !strings.HasPrefix(e.Name, "x-") { // A home for anchors.
 				e.Key.Errorf("unknown key %q%s", e.Name, document.Hint(e.Name, keys["policy"]))
@@ -186,7 +194,7 @@ func (c *compiler) eachNamed(section *document.Node, kind string, read func(stri
 	}
 }
 
-// eachListed reads rules or limits. They share their ids, since a reason names either.
+// eachListed reads rules, limits or triggers. They share their ids, since a trace names any.
 func (c *compiler) eachListed(section *document.Node, kind string, read func(string, *document.Node)) {
 	for i, n := range section.Items() {
 		if n.Label("%s %d", kind, i+1).Keys(keys[kind]...).Kind() != document.Map && n.Failed() {

@@ -31,6 +31,8 @@ type Policy struct {
 	Limits   []*Limit
 	Gates    map[string]*Gate
 	People   map[string]*Person
+	Triggers []*Trigger
+	Sites    map[string]*Site
 	Warnings []document.Problem
 
 	index index
@@ -108,19 +110,23 @@ type FactSource string
 
 // The sources of facts.
 const (
-	FromCall FactSource = "call"
-	FromLast FactSource = "last"
-	FromApp  FactSource = "app"
+	FromCall  FactSource = "call"
+	FromLast  FactSource = "last"
+	FromApp   FactSource = "app"
+	FromEvent FactSource = "event"
 )
 
 // Fact is one entry under an action's facts.
 type Fact struct {
-	Name   string
-	Source FactSource
-	Action string                   // of call and last
-	Args   map[string]*expr.Program // of call
-	Target *expr.Program            // of last; nil means any target
-	Pos    document.Position
+	Name    string
+	Source  FactSource
+	Action  string                   // of call and last
+	Args    map[string]*expr.Program // of call
+	Target  *expr.Program            // of last; nil means any target
+	Event   string                   // of event: the type
+	Subject *expr.Program            // of event; nil means any subject
+	MaxAge  time.Duration            // of event
+	Pos     document.Position
 }
 
 // Autonomy is how much an agent may do with no person involved.

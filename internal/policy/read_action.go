@@ -49,7 +49,7 @@ func (c *compiler) readFact(a *Action, name string, n *document.Node) *Fact {
 	f := &Fact{Name: name, Pos: n.Key().Pos()}
 	switch {
 	case n.Get("event") != nil:
-		n.Get("event").Key().Errorf("this version has no event facts; use call, last or from: app")
+		c.readEventFact(a, f, n)
 	case n.Get("call") != nil:
 		n.Keys(keys["call_fact"]...)
 		f.Source, f.Action, f.Args = FromCall, n.Get("call").Text(), map[string]*expr.Program{}
@@ -61,7 +61,7 @@ func (c *compiler) readFact(a *Action, name string, n *document.Node) *Fact {
 		f.Source, f.Action, f.Target = FromLast, n.Get("last").Text(), c.program(a, n.Get("target"))
 	case n.Get("from") != nil:
 		f.Source = FactSource(n.Keys(keys["app_fact"]...).Get("from").Choice("app"))
-	case !n.Keys("call", "args", "last", "target", "from").Failed():
+	case !n.Keys("call", "args", "last", "target", "event", "subject", "max_age", "from").Failed():
 		n.Key().Errorf("it has no source; write {call: ACTION, args: {...}}, {last: ACTION} or {from: app}")
 	}
 	return f

@@ -16,7 +16,7 @@ import (
 // derived lists the tables that the records yield, but for head and nodes.
 var derived = []string{
 	"decisions", "tokens", "runs", "delegations", "mandates", "halts", "tools", "aliases",
-	"holders", "requests", "totals", "charges", "history", "holds", "usage",
+	"holders", "requests", "totals", "charges", "history", "holds", "usage", "sites", "site_records",
 }
 
 // Abort fails the transaction, so that nothing of it is committed.

@@ -27,7 +27,7 @@ var (
 )
 
 const (
-	tableCount = 16
+	tableCount = 19
 	pageSize   = 256
 	// cacheLimit bounds a transaction's memory when it walks a large table.
 	cacheLimit = 4096

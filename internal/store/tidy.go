@@ -2,7 +2,7 @@ package store
 
 // expiring lists the tables whose keys callers choose. Random keys make a large
 // table slow to write, so these are kept small.
-var expiring = []string{aliases.name, holders.name, requests.name, totals.name, charges.name, history.name, "vault"}
+var expiring = []string{aliases.name, holders.name, requests.name, totals.name, charges.name, history.name, "vault", "events"}
 
 const tidyRows = 2048
 

@@ -68,6 +68,11 @@ CREATE TABLE charges     (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIG
 CREATE TABLE history     (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
 CREATE TABLE holds       (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
 CREATE TABLE usage       (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+CREATE TABLE sites       (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+CREATE TABLE site_records (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
+
+-- Events that were seen, the latest readings and firings that wait. No record yields these rows.
+CREATE TABLE events (key TEXT PRIMARY KEY, state BLOB NOT NULL, expires BIGINT) WITHOUT ROWID;
 
 -- The delivery of notices. No record yields these rows, and no decision reads them.
 CREATE TABLE notices (

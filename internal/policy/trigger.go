@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/expr"
+)
+
+// Trigger is one entry under triggers. It has either an Event or a Schedule, and
+// either an Action or a Task.
+type Trigger struct {
+	ID        string
+	Event     Globs // event types
+	Schedule  *Schedule
+	When      *expr.Program // nil always fires
+	Agent     string
+	Principal *expr.Template // nil acts for nobody
+	Action    string
+	Args      map[string]*expr.Program
+	Task      *expr.Template
+	Pos       document.Position
+}
+
+// Trigger returns the trigger with an id, or nil.
+func (p *Policy) Trigger(id string) *Trigger {
+	if i := slices.IndexFunc(p.Triggers, func(t *Trigger) bool { return t.ID == id }); i >= 0 {
+		return p.Triggers[i]
+	}
+	return nil
+}
+
+func (c *compiler) readTrigger(id string, n *document.Node) {
+	t := &Trigger{ID: id, Event: n.Get("event").Texts(), Agent: n.Require("agent").Text(), Pos: n.Pos()}
+	t.When = c.program(t, n.Get("when"))
+	t.Principal = c.template(t, n.Get("principal"))
+	switch event, schedule := n.Get("event"), n.Get("schedule"); {
+	case event != nil && schedule != nil:
+		schedule.Key().Errorf(`it has both "event" and "schedule"; write two triggers`)
+	case schedule != nil:
+		var err error
+		if t.Schedule, err = ParseSchedule(schedule.Text(), c.Location); err != nil && !schedule.Failed() {
+			schedule.Errorf("%v", err)
+		}
+	case len(t.Event) == 0 && !n.Failed():
+		n.Errorf(`nothing starts it; add "event" with a type, or "schedule", as in "0 9 * * MON-FRI"`)
+	}
+	switch propose, run := n.Get("propose"), n.Get("run"); {
+	case propose != nil && run != nil:
+		run.Key().Errorf(`it has both "propose" and "run"; write two triggers`)
+	case propose != nil:
+		t.Action, t.Args = propose.Keys(keys["propose"]...).Require("action").Text(), map[string]*expr.Program{}
+		for _, e := range propose.Get("args").Entries() {
+			t.Args[e.Name] = c.program(t, e.Value)
+		}
+	case run != nil:
+		t.Task = c.template(t, run.Keys(keys["run"]...).Require("task"))
+	case !n.Failed():
+		n.Errorf(`it does nothing; add propose: {action: NAME, args: {...}} or run: {task: TEXT}`)
+	}
+	c.Triggers, c.nodes[t] = append(c.Triggers, t), n
+}
+
+func (c *compiler) checkTrigger(t *Trigger) {
+	n := c.nodes[t]
+	if at := n.Get("agent"); isGlob(t.Agent) {
+		at.Errorf("a trigger acts as one agent, not a glob; name it")
+	} else {
+		c.checkAgentNames(at)
+	}
+	for _, e := range c.expressions[t] {
+		for _, ref := range e.refs {
+			if root := ref.Path[0]; root != "event" && root != "now" && root != "data" {
+				e.node.ErrorAt(ref.Offset, "a trigger comes before any call, so it cannot read %s; it reads event, now and data", root)
+			}
+		}
+	}
+	c.checkReads(t, nil)
+	at := n.Get("propose").Get("action")
+	if at == nil || at.Failed() {
+		return
+	}
+	a, err := c.Action(t.Action)
+	switch agent := c.Agents[t.Agent]; {
+	case isGlob(t.Action):
+		at.Errorf("a trigger proposes one action, not a glob; name it")
+	case err != nil:
+		at.Errorf("%s", c.unknownAction(t.Action))
+	case agent != nil && !slices.Contains(c.granted[agent], a):
+		at.Errorf("the boundary of %s does not grant %s, so every firing would be stopped; add it there, or name another agent", t.Agent, t.Action)
+	case a.Args != nil:
+		for _, e := range n.Get("propose").Get("args").Entries() {
+			if g := a.Args.lacks([]string{e.Name}); g != nil {
+				e.Key.Errorf("%s", g.describe(a))
+			}
+		}
+		for _, name := range a.Args.compiled.Required {
+			if _, ok := t.Args[name]; !ok && !n.Failed() {
+				at.Errorf(`%s needs the argument %q; add it under "args"`, t.Action, name)
+			}
+		}
+	}
+}
+
+func (c *compiler) readEventFact(a *Action, f *Fact, n *document.Node) {
+	n.Keys(keys["event_fact"]...)
+	f.Source, f.Event, f.Subject = FromEvent, n.Get("event").Text(), c.program(a, n.Get("subject"))
+	if at := n.Get("event"); !at.Failed() && (strings.TrimSpace(f.Event) == "" || isGlob(f.Event)) {
+		at.Errorf("a fact needs one event type, not a glob; name it")
+	}
+	if f.MaxAge = positiveDuration(n.Get("max_age"), 0); n.Get("max_age") == nil && !n.Failed() {
+		n.Key().Errorf(`it does not say when a reading is too old; add "max_age", as in 30s`)
+	}
+}
