@@ -95,9 +95,9 @@ func (c *Client) admit(w http.ResponseWriter, r *http.Request, action string, ar
 
 var wildcard = regexp.MustCompile(`\{([^{}$.]+)(?:\.\.\.)?\}`)
 
-// RequestArgs returns the members of a request's JSON body, with the wildcards of its
-// [http.ServeMux] pattern and its query parameters as strings. A repeated parameter is a
-// list. Where two share a name, the Runtime refuses the request.
+// RequestArgs returns the wildcards of a request's [http.ServeMux] pattern, with the query
+// parameters of a GET, HEAD or DELETE, or else the members of its JSON body. A repeated
+// parameter is a list. Where two share a name, the Runtime refuses the request.
 func RequestArgs(r *http.Request) (any, error) {
 	if r.Pattern == "" || strings.HasSuffix(r.Pattern, "/") {
 		return nil, errors.New("its path would not be bound to the permit; the service must put the middleware on an exact pattern of an http.ServeMux, or say how to read the arguments")
@@ -127,6 +127,11 @@ func RequestArgs(r *http.Request) (any, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return nil, err
+	}
+	// With two places for an argument, a caller could put it where the handler does not look.
+	inQuery := slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodDelete}, r.Method)
+	if inQuery && len(body) > 0 || !inQuery && len(query) > 0 {
+		return nil, errors.New("a GET, HEAD or DELETE has its arguments in the query, and any other request in the body")
 	}
 	// The body's own bytes are sent, so that the Runtime sees any duplicate key.
 	if body = bytes.TrimSpace(body); len(body) > 0 {

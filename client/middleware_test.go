@@ -45,7 +45,7 @@ func TestAPermitBindsTheWholeRequest(t *testing.T) {
 	w.post(bank, "", "/accounts/ana", body, 403, "Runtimeos-Permit")
 	w.post(bank, d.Permit+"x", "/accounts/ana", body, 403, "permit_invalid")
 	w.post(bank, d.Permit, "/accounts/bob", body, 403, "permit_mismatch")
-	w.post(bank, d.Permit, "/accounts/ana?twice=1", body, 403, "permit_mismatch")
+	w.post(bank, d.Permit, "/accounts/ana?twice=1", body, 400, "in the body")
 	w.post(bank, d.Permit, "/accounts/ana", `{"amount": 40.00000000000000000001}`, 403, "permit_mismatch")
 	w.post(bank, d.Permit, "/accounts/ana", `{"amount": 9000, "amount": 40}`, 400, "invalid")
 	w.post(bank, d.Permit, "/accounts/bob", `{"to": "ana", "amount": 40}`, 400, "invalid")
@@ -89,4 +89,13 @@ func TestAnUpstreamsActionIsTheGatewaysToRun(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	w.want(0, "failed")
+}
+
+func TestRequestArgsOfAQuery(t *testing.T) {
+	req := httptest.NewRequest(http.MethodDelete, "/files/a/b?tag=x&tag=y&why=%22old%22", nil)
+	req.Pattern = "DELETE /files/{path...}"
+	req.SetPathValue("path", "a/b")
+	if got := must(json.Marshal(must(client.RequestArgs(req)))); string(got) != `{"path":"a/b","tag":["x","y"],"why":"\"old\""}` {
+		t.Errorf("got %s", got)
+	}
 }

@@ -16,11 +16,14 @@ type Sandbox struct {
 }
 
 func (f folder) readSandbox(n *document.Node) *Sandbox {
-	if n == nil || n.Kind() == document.Scalar && !n.Bool() {
-		return nil
-	}
 	s := &Sandbox{}
-	if n.Kind() == document.Scalar {
+	switch {
+	case n == nil, n.Kind() == document.Scalar && !n.Bool():
+		return nil
+	case n.Kind() == document.Scalar:
+		return s
+	case n.Kind() != document.Map:
+		n.Errorf(`write sandbox: true, or give it "write", "read" or "memory"`)
 		return s
 	}
 	n.Keys("write", "read", "memory")

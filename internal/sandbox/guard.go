@@ -37,12 +37,18 @@ func (l *layout) guard(hide, protect []string) error {
 	}
 	for _, path := range protect {
 		target, err := l.follow(path)
-		if err == nil && within(target, l.write) {
+		if err == nil && target == l.write {
+			err = fmt.Errorf("%s steers the Runtime, so it cannot be the writable folder; choose another", target)
+		} else if err == nil && within(target, l.write) {
 			err = l.cover(target, false)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	// Pins come last, when all that is read-only is known.
+	for _, m := range slices.Clone(l.mounts) {
+		l.pin(m.at)
 	}
 	return nil
 }
@@ -105,7 +111,6 @@ func (l *layout) cover(path string, hide bool) error {
 	} else if hide {
 		args[1] = os.DevNull // Devices do not open on such a mount.
 	}
-	l.pin(path)
 	l.mounts, l.guarded[path] = append(l.mounts, mount{path, args}), info
 	if hide {
 		l.hidden = append(l.hidden, path)

@@ -62,7 +62,6 @@ func newLayout(o Options) (*layout, error) {
 			err = l.showWritable(target)
 		} else if target != l.write {
 			l.show("--ro-bind", target)
-			l.pin(target)
 		}
 		if err != nil {
 			return nil, err

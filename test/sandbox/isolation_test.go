@@ -3,20 +3,25 @@
 package sandbox_test
 
 import (
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/runtime-os/runtimeos/internal/certs/certstest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
@@ -84,6 +89,32 @@ func TestTheHostIsOutOfReach(t *testing.T) {
 	w.want(w.run(python, "-c", "import os, socket; print(socket.if_nameindex(), os.access('/usr', os.W_OK), os.path.exists('/etc/shadow'))"), 0, "[(1, 'lo')] False False")
 	// Neither a proxy's request nor another Host gets past the forwarder.
 	w.want(w.run("sh", "-c", fmt.Sprintf(`curl -s -x $RUNTIMEOS_URL http://127.0.0.1:%d/; curl -s -H 'Host: 127.0.0.1:%[1]d' $RUNTIMEOS_URL/healthz`, port)), 0, "only network")
+}
+
+func TestNestedReadOnlyFolders(t *testing.T) {
+	w := start(t, runtimetest.Options{})
+	w.write(filepath.Join(w.work, "repo/a/b/c/key"), "")
+	w.try(map[string]string{
+		"write:repo/new": "ok", "move:repo": "EBUSY", "write:repo/a/new": "EROFS", "write:repo/a/b/new": "EROFS", "read:repo/a/b/c/key": "EACCES",
+	}, "--read", "repo/a/b/c", "--read", "repo/a", "--hide", "repo/a/b/c/key")
+}
+
+func TestTLSEndsOutside(t *testing.T) {
+	w, ca := start(t, runtimetest.Options{}), certstest.New(t)
+	behind, err := url.Parse(w.URL)
+	w.must(err)
+	pair, err := tls.LoadX509KeyPair(ca.Issue(filepath.Join(t.TempDir(), "server"), time.Hour, "127.0.0.1"))
+	w.must(err)
+	front := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(behind))
+	front.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.Pool}
+	front.StartTLS()
+	defer front.Close()
+	cert, key := ca.Issue(filepath.Join(w.work, "client"), time.Hour)
+	w.env = []string{
+		"RUNTIMEOS_URL=" + front.URL, "RUNTIMEOS_TOKEN=" + w.Agent("clerk").Token,
+		"RUNTIMEOS_CA_FILE=" + ca.File, "RUNTIMEOS_CLIENT_CERT=" + cert, "RUNTIMEOS_CLIENT_KEY=" + key,
+	}
+	w.want(w.run("sh", "-c", `! cat client.key && curl -s -H "Authorization: Bearer $RUNTIMEOS_TOKEN" $RUNTIMEOS_URL/v1/me`), 0, `"name":"clerk"`)
 }
 
 func TestTheDocumentedCallIsGoverned(t *testing.T) {

@@ -14,9 +14,9 @@ func TestItInstallsFromAPath(t *testing.T) {
 
 func TestItInstallsFromGit(t *testing.T) {
 	p := newProject(t)
-	p.run(p.checkout, "git", "init", "-q")
-	p.run(p.checkout, "git", "add", ".")
-	p.run(p.checkout, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Add the SDK")
-	p.run(p.dir, "npm", "install", "git+file://"+p.checkout+"#HEAD::path:sdk/typescript")
+	p.run(p.sdk, "git", "init", "-q")
+	p.run(p.sdk, "git", "add", ".")
+	p.run(p.sdk, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Add the SDK")
+	p.run(p.dir, "npm", "install", "git+file://"+p.sdk)
 	p.runDocs()
 }
