@@ -24,6 +24,7 @@ const (
 	TypeOpenAI    = "openai"
 	TypeAnthropic = "anthropic"
 	TypeA2A       = "a2a"
+	TypeMemory    = "memory"
 )
 
 // Config is a configuration file with its defaults filled and its paths absolute.

@@ -16,7 +16,7 @@ var (
 
 	// mcpTypes are the spellings of TypeMCP. All but the first also name a transport.
 	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http", "sse"}
-	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A})
+	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMemory})
 	absentTypes   = []string{"mqtt", "peer"}
 
 	// Names and prefixes end up in the names of tools and in paths.
@@ -31,6 +31,9 @@ func (f folder) upstream(e document.Entry) Upstream {
 	n := e.Value.Label("upstream %q", e.Name)
 	switch spelt := upstreamType(n.Get("type")); {
 	case spelt == "":
+	case spelt == TypeMemory:
+		u.Type = spelt
+		n.Keys(commonKeys...)
 	case slices.Contains(mcpTypes, spelt):
 		n.Keys(slices.Concat(commonKeys, mcpKeys)...)
 		f.readMCP(&u, n, spelt)

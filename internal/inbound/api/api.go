@@ -96,7 +96,7 @@ type operation struct {
 type request[In any] struct {
 	who call.Caller
 	id  string // from the path
-	in  In     // the body of a POST, and the query of any other
+	in  In     // the body of a POST or a PUT, and the query of any other
 }
 
 // none is the input of a route that takes nothing, and the output of a 204.
@@ -117,7 +117,7 @@ func route[In, Out any](a *api, op operation, serve func(context.Context, *reque
 			return err
 		}
 		ctx, in := r.Context(), reflect.ValueOf(&req.in).Elem()
-		if r.Method == http.MethodPost {
+		if r.Method == http.MethodPost || r.Method == http.MethodPut {
 			if err := a.Runtime.Reserve(ctx, req.who, r.ContentLength); err != nil {
 				return err
 			}
