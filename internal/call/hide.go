@@ -61,52 +61,6 @@ func Hide(v any, fields, secrets []string) any {
 	})
 }
 
-// Without returns the result with the named fields hidden. Over MCP they are also
-// hidden in text, which usually repeats the structured content.
-func (r Result) Without(fields []string) (Result, error) {
-	if len(fields) == 0 || len(r.Raw) == 0 {
-		return r, nil
-	}
-	v, err := ParseResult(r.Raw)
-	if err != nil {
-		return Result{}, err
-	}
-	switch top, ok := v.(map[string]any); {
-	case ok && r.Format == FormatMCP:
-		hideInMCP(top, fields)
-	case ok && r.Format == FormatHTTP:
-		hideInHTTP(top, fields)
-	default:
-		v = Hide(v, fields, Secrets(v, fields))
-	}
-	r.Raw, err = Marshal(v)
-	return r, err
-}
-
-func hideInMCP(result map[string]any, fields []string) {
-	secrets := Secrets(result["structuredContent"], fields)
-	for _, member := range []string{"structuredContent", "_meta"} {
-		if v, ok := result[member]; ok {
-			result[member] = Hide(v, fields, secrets)
-		}
-	}
-	for _, block := range mcpBlocks(result) {
-		if resource, ok := block["resource"].(map[string]any); ok {
-			block = resource
-		}
-		text, ok := block["text"].(string)
-		if !ok {
-			continue
-		}
-		if v, err := ParseResult([]byte(text)); err == nil {
-			hidden, _ := Marshal(Hide(v, fields, append(Secrets(v, fields), secrets...))) // JSON values always marshal.
-			block["text"] = string(hidden)
-		} else {
-			block["text"] = Hide(text, nil, secrets)
-		}
-	}
-}
-
 func foldCase(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 // suffixes returns how the path of each field ends, as walk writes paths.

@@ -80,7 +80,7 @@ func hideInHTTP(response map[string]any, fields []string) {
 	status, _ := response["status"].(json.Number)
 	switch _, text := body.(string); {
 	case !text || response["encoding"] == nil:
-		response["body"] = Hide(body, fields, secrets)
+		response["body"] = mask(body, fields, secrets)
 		delete(response, "encoding")
 	case status < "400":
 		response["body"], response["encoding"] = Hidden, encodingText

@@ -40,7 +40,7 @@ func fateOfStatus(d view.Decision) fate {
 	case d.Status == view.Pending:
 		return fate{text: "Your approval is recorded. The call still waits for " + screen.Awaited(d) + ".", waiting: true}
 	case d.Status == view.Permitted && d.Signal.Execute:
-		return fate{text: "Approved and permitted. The gateway has not run it yet.", waiting: true}
+		return fate{text: "Approved and permitted. It runs when " + d.Signal.Agent + " repeats the call."}
 	case d.Status == view.Permitted:
 		return fate{text: "Approved and permitted. It runs when " + d.Signal.Agent + " redeems the permit."}
 	case d.Status == view.Rejected:

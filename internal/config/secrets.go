@@ -20,6 +20,9 @@ const minSecret = 6
 
 var (
 	credentialName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|_pwd$|key$|key[_-]|(^|[_-])(auth|authorization|pass|pat|dsn|cookie)($|[_-])`)
+	// plainHeader names what replies repeat as a matter of course. Hiding it would spoil them, and the facts in them.
+	plainHeader = regexp.MustCompile(`(?i)^(accept(-.+)?|content-.+|user-agent|host|origin|referer|prefer|cache-control|x-requested-with)$|` +
+		`(^|-)(version|beta|region|locale|language|time-?zone|tenant|account|org|organi[sz]ation|project|workspace|env|environment)(-id|-name)?$`)
 	urlPassword    = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
 	queryParameter = regexp.MustCompile(`[?&]([\w.-]+)=([^&#\s]+)`)
 	schemeAndToken = regexp.MustCompile(`(?i)^(?:bearer|basic|token)\s+(\S+)$`)
@@ -64,8 +67,10 @@ func secretsOf(u Upstream) []string {
 	for name, value := range u.Env {
 		found = append(found, envSecrets(name, value)...)
 	}
-	for _, value := range u.Headers {
-		found = append(found, HeaderSecrets(value)...)
+	for name, value := range u.Headers {
+		if !plainHeader.MatchString(name) || credentialName.MatchString(name) {
+			found = append(found, HeaderSecrets(value)...)
+		}
 	}
 	return longestFirst(found)
 }

@@ -40,7 +40,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 	for i, u := range upstreams {
 		probing.Go(func() {
 			r := &results[i]
-			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP {
+			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP && u.URL != "" && !u.Credentials.Personal() {
 				r.status, r.err = server.Knock(ctx, u)
 			}
 		})
@@ -75,11 +75,13 @@ func (e *exam) reportUpstream(u config.Upstream, r probed) {
 		fix = "Run its command by hand, as the server's user, and check its command, args and env in the configuration."
 	}
 	switch {
+	case u.Credentials.Personal() && (u.Type == config.TypeMCP || r.err == nil):
+		e.add("upstream", Skip, u.Name+" is called with each person's own account, so only the console's Upstreams page can say how it is.", "")
 	case errors.Is(r.err, context.DeadlineExceeded):
 		e.add("upstream", Fail, fmt.Sprintf("%s did not answer within %s.", u.Name, e.Patience), fix+" If it is only slow to start, raise --timeout.")
 	case r.err != nil:
 		e.add("upstream", Fail, u.Name+": "+strings.TrimPrefix(sentence(r.err), fmt.Sprintf("upstream %q: ", u.Name)), fix)
-	case r.status == http.StatusUnauthorized && !u.Credentials.Personal():
+	case r.status == http.StatusUnauthorized:
 		e.add("upstream", Warn, u.Name+" answers HTTP 401 at its url, so it may not accept its credentials.", "Check its headers, oauth or credential in the configuration.")
 	case r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout:
 		e.add("upstream", Fail, fmt.Sprintf("%s answers HTTP %d at its url.", u.Name, r.status), fix)

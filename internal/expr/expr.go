@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // A policy's zone must load on a machine with no zone files.
@@ -141,6 +142,13 @@ func (p *Program) Decimal(vars *Vars) (call.Decimal, error) {
 // Key evaluates to text that is equal for equal values: a scalar's own text, or
 // the canonical JSON of a list or a map. Null is an error.
 func (p *Program) Key(vars *Vars) (string, error) {
+	// Roles are no part of who someone is, so a change of them must not start a new total.
+	switch strings.TrimSpace(p.Source()) {
+	case "principal":
+		return vars.Principal.ID, nil
+	case "agent":
+		return vars.Agent.ID, nil
+	}
 	v, err := p.eval(vars, func(e *evaluation, v ref.Val) ref.Val {
 		if kindOf(v) == kindNull {
 			return p.root.fail("%s is null", p.root)

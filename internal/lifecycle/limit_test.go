@@ -175,3 +175,12 @@ func TestAStandingRunsTotalsAndTrustLapseButNotItsTaint(t *testing.T) {
 	w.must(w.EndRun(ctx, w.admin, run))
 	w.want(w.call(clerk, "ship", `{"order":1}`), view.Used)
 }
+
+func TestAChangeOfRolesStartsNoNewTotalForAPrincipal(t *testing.T) {
+	text := limited(`{id: cap, action: pay, per: principal, window: day, amount: 100}`)
+	w := newWorld(t, text)
+	clerk := w.issue(lifecycle.TokenRequest{Role: call.RoleAgent, Name: "clerk", Principal: "olga"})
+	w.want(w.propose(clerk, "pay", payment("ann", 100)), view.Permitted)
+	w.publish(strings.Replace(text, "olga: {}", "olga: {roles: [manager]}", 1))
+	w.want(w.propose(clerk, "pay", payment("ann", 1)), view.Stopped, "cap")
+}

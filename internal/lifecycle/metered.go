@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -56,10 +57,15 @@ func hashed(args call.Args, names []string) (call.Args, error) {
 	return args.With(fields)
 }
 
-// withhold hashes what was judged in full. An Ask keeps it, for the approver and the recheck.
+// withhold hashes what was judged in full. An Ask keeps it for the approver and the
+// recheck, but out of exports and notices.
 func (r *ruling) withhold(p *proposal) {
-	if signal := &r.body.Input.Signal; len(p.private) > 0 && r.body.Result.Verdict != decision.Ask {
+	switch signal := &r.body.Input.Signal; {
+	case len(p.private) == 0:
+	case r.leaf.Kind == ledger.KindDecision && r.body.Result.Verdict != decision.Ask:
 		signal.Args, signal.Withheld = p.public, slices.Concat(signal.Withheld, p.private)
+	default:
+		r.body.Redact = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.body.Redact, p.private))))
 	}
 }
 

@@ -140,3 +140,14 @@ func TestARecheckNeverJudgesAHashAsAPrompt(t *testing.T) {
 	w.publish(modelPolicy + `rules: [{id: all, action: llm, then: ask}, {id: long, action: llm, when: size(args.prompt) > 5, then: stop}]`)
 	w.want(w.approve(w.as(call.RolePerson, "max"), asked.ID), view.Stopped, "error")
 }
+
+func TestAnAskShowsItsPromptToTheApproverAndNotInExports(t *testing.T) {
+	w, clerk := meteredWorld(t, `rules: [{id: plans, action: llm, when: 'args.prompt.endsWith("plan")', then: ask}]`, 0)
+	manager := w.as(call.RolePerson, "max")
+	asked := w.get(manager, w.call(clerk, "llm", prompt(1)).ID)
+	w.approve(manager, asked.ID)
+	w.want(w.call(clerk, "llm", prompt(1)), view.Used)
+	if !bytes.Contains(asked.Signal.Args, []byte("secret plan")) || bytes.Contains(w.export(), []byte("secret plan")) {
+		t.Fatalf("the approver saw %s, or the export has it", asked.Signal.Args)
+	}
+}

@@ -50,6 +50,9 @@ func reopen(f *trace.File) *proposal {
 		signal: f.Body.Input.Signal, by: f.By, run: f.Run, home: f.Terms.Home, delegation: f.Terms.Delegation,
 		claims: f.Body.Claims, envelope: f.Body.Envelope, upstream: f.Upstream, vouched: map[string]decision.Fact{},
 	}
+	if f.Terms.Metered {
+		p.private = f.Body.Redact
+	}
 	for name, fact := range f.Body.Input.Facts {
 		if fact.Source == string(policy.FromApp) && fact.Error == "" {
 			p.vouched[name] = fact

@@ -147,12 +147,17 @@ func (rt *Runtime) offered(who call.Caller, wanted func(*store.Tool) bool) ([]To
 			continue
 		}
 		tool := Tool{Action: name, Upstream: known.Upstream, Kind: known.Kind, Schema: known.Body.Schema, Definition: known.Body.Definition}
-		if action.Description != "" {
+		if action.Description != "" || len(action.Mask) > 0 {
 			var fields map[string]json.RawMessage
 			if err := json.Unmarshal(tool.Definition, &fields); err != nil {
 				return nil, fmt.Errorf("reading the definition of %s: %w", name, err)
 			}
-			fields["description"] = call.Canonical(action.Description)
+			if action.Description != "" {
+				fields["description"] = call.Canonical(action.Description)
+			}
+			if len(action.Mask) > 0 {
+				delete(fields, "outputSchema") // Clients hold results to it, and a hidden value fits no type.
+			}
 			if tool.Definition, err = call.Marshal(fields); err != nil {
 				return nil, err
 			}

@@ -227,3 +227,12 @@ func TestOperationsAreMCPTools(t *testing.T) {
 		t.Error("a 404 is no error")
 	}
 }
+
+func TestARetryWithItsOwnKeyRunsOnce(t *testing.T) {
+	b := start(t)
+	first := b.do(201, "POST", refunds, `{"amount":5}`, "Idempotency-Key", "k1")
+	if again := b.do(201, "POST", refunds, `{"amount":5}`, "Idempotency-Key", "k1"); again.decision != first.decision || len(b.sent("POST")) != 1 {
+		t.Errorf("the retry is %+v after %v", again, b.sent("POST"))
+	}
+	b.do(422, "POST", refunds, `{"amount":6}`, "Idempotency-Key", "k1")
+}

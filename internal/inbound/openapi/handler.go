@@ -66,7 +66,9 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if op == nil {
 		return h.unmatched(w, r, who, name, request)
 	}
-	d, err := h.Runtime.Propose(r.Context(), who, lifecycle.Signal{Action: api.Prefix + op.Name, Args: args, Execute: true})
+	// A client that made its retries safe with a key must stay safe behind the gateway.
+	ctx := lifecycle.WithRequest(r.Context(), rest.Mount+name+"/"+op.Name, r.Header.Get("Idempotency-Key"), args.Raw())
+	d, err := h.Runtime.Propose(ctx, who, lifecycle.Signal{Action: api.Prefix + op.Name, Args: args, Execute: true})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -59,6 +60,9 @@ func (u *Upstream) try(ctx context.Context, f *flight, method string, params wir
 		}
 		if response, err = s.fly(ctx, f, method, params); err == nil {
 			return response, s.revision, nil
+		}
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			s.end(err) // The server that comes back may have other tools, so it is listed again.
 		}
 		failure = worse(failure, err)
 		if ctx.Err() != nil || f.cancelled() || !mayRepeat(err, f.job.Read) {
