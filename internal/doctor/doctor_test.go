@@ -245,7 +245,7 @@ func TestPostgreSQL(t *testing.T) {
 	expect(t, examine(t, rt.Config), "ok store: holds", "ok clock: the database's", "fail replication: fsync off")
 
 	findings := examine(t, project(t, "store: postgres://runtime:a-password@"+freeAddress(t)+"/ledger", small))
-	if expect(t, findings, "fail store: Check `store`"); strings.Contains(fmt.Sprint(findings), "a-password") {
+	if expect(t, findings, "fail store: Check that the database is running"); strings.Contains(fmt.Sprint(findings), "a-password") {
 		t.Errorf("the password is shown: %v", findings)
 	}
 }

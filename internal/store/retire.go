@@ -23,7 +23,7 @@ func Served(ctx context.Context, location string) (served bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	free, _, err := s.postgres.ask(nil, "SELECT pg_try_advisory_xact_lock("+lockKey+")", ServingLease)
+	free, _, err := s.postgres.ask(nil, "SELECT pg_try_advisory_xact_lock("+lockKey+")", "lead "+ServingLease)
 	return !free, errors.Join(err, s.Close())
 }
 

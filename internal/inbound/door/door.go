@@ -62,13 +62,14 @@ func Body(rt *lifecycle.Runtime, who call.Caller, r *http.Request) ([]byte, erro
 }
 
 var statuses = map[string]int{
-	lifecycle.CodeUnauthorized: http.StatusUnauthorized,
-	lifecycle.CodeForbidden:    http.StatusForbidden,
-	lifecycle.CodeNotFound:     http.StatusNotFound,
-	lifecycle.CodeConflict:     http.StatusConflict,
-	codeTooLarge:               http.StatusRequestEntityTooLarge,
-	lifecycle.CodeTooMany:      http.StatusTooManyRequests,
-	lifecycle.CodeUnavailable:  http.StatusServiceUnavailable,
+	lifecycle.CodeUnauthorized:        http.StatusUnauthorized,
+	lifecycle.CodeForbidden:           http.StatusForbidden,
+	lifecycle.CodeNotFound:            http.StatusNotFound,
+	lifecycle.CodeConflict:            http.StatusConflict,
+	lifecycle.CodeIdempotencyMismatch: http.StatusUnprocessableEntity,
+	codeTooLarge:                      http.StatusRequestEntityTooLarge,
+	lifecycle.CodeTooMany:             http.StatusTooManyRequests,
+	lifecycle.CodeUnavailable:         http.StatusServiceUnavailable,
 }
 
 // Explain returns what a caller is told of an error, and sets the headers that its
