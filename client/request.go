@@ -58,7 +58,7 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 			return fmt.Errorf("encoding the request to %s: %w", path, err)
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.URL()+path, nil)
+	req, err := http.NewRequestWithContext(ctx, method, c.URL()+path, nil) //nolint:gosec // The host is the Runtime that the caller named.
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *Client) send(req *http.Request, body []byte, out any) (after time.Durat
 		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	var data []byte
-	resp, err := c.web.Do(req)
+	resp, err := c.web.Do(req) //nolint:gosec // The host is the Runtime that the caller named.
 	if err == nil {
 		defer resp.Body.Close()
 		data, err = io.ReadAll(resp.Body)

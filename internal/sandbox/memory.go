@@ -22,7 +22,7 @@ func (b *box) memory(limit int64) (int64, error) {
 	var files int64
 	for _, dir := range b.scratch {
 		var s unix.Statfs_t
-		if err := unix.Fstatfs(int(dir.Fd()), &s); err != nil { //nolint:gosec // A descriptor fits.
+		if err := unix.Fstatfs(int(dir.Fd()), &s); err != nil {
 			return 0, err
 		}
 		files += int64(s.Blocks-s.Bfree)*s.Bsize + int64(s.Files-s.Ffree)<<10 //nolint:gosec // Both are below the mount's size.
