@@ -23,6 +23,7 @@ const (
 	TypeOpenAPI   = "openapi"
 	TypeOpenAI    = "openai"
 	TypeAnthropic = "anthropic"
+	TypeMQTT      = "mqtt"
 	TypeA2A       = "a2a"
 	TypeMemory    = "memory"
 )
@@ -51,6 +52,8 @@ type Config struct {
 	OIDC *OIDC
 	// Notify is left out by Locate.
 	Notify Notify
+	// Events is left out by Locate.
+	Events Events
 }
 
 // Upstream is a system that the gateway calls. It has a Command or a URL, never both.
@@ -72,6 +75,7 @@ type Upstream struct {
 	MCP     MCP
 	OpenAPI OpenAPI
 	Model   Model
+	MQTT    MQTT
 
 	Timeout time.Duration
 	// Secrets are values never to be shown, longest first.

@@ -16,7 +16,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention"}
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention", "events"}
 
 // absentSections are refused by name. Ignoring one would leave its author
 // believing in a protection that is not there.
@@ -65,6 +65,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	c.OIDC = readOIDC(root.Get("oidc"), withUpstreams)
 	if withUpstreams {
 		c.Notify = readNotify(root.Get("notify"))
+		c.Events = dir.readEvents(root.Get("events"))
 		for _, e := range root.Get("upstreams").Entries() {
 			c.Upstreams = append(c.Upstreams, dir.upstream(e))
 		}

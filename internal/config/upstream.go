@@ -16,8 +16,8 @@ var (
 
 	// mcpTypes are the spellings of TypeMCP. All but the first also name a transport.
 	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http", "sse"}
-	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMemory})
-	absentTypes   = []string{"mqtt", "peer"}
+	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMQTT, TypeMemory})
+	absentTypes   = []string{"peer"}
 
 	// Names and prefixes end up in the names of tools and in paths.
 	plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
@@ -37,6 +37,8 @@ func (f folder) upstream(e document.Entry) Upstream {
 	case slices.Contains(mcpTypes, spelt):
 		n.Keys(slices.Concat(commonKeys, mcpKeys)...)
 		f.readMCP(&u, n, spelt)
+	case spelt == TypeMQTT:
+		f.readMQTT(&u, n)
 	default:
 		u.Type = spelt
 		f.readService(&u, n)

@@ -51,6 +51,7 @@ func (rt *Runtime) execute(caller context.Context, t *txn, f *trace.File, presen
 	j := &job{
 		Job: Job{
 			Decision: f.ID, Execution: e.ID, Agent: f.Agent, Principal: signal.Principal, Run: f.Run, Action: f.Action,
+			Left: f.Terms.Permit.Expires.Sub(t.Now()), Began: time.Now(),
 			Args: signal.Args, Envelope: f.Body.Envelope, Read: f.Terms.Read, Permit: func() (string, error) { return rt.sign(f) },
 		},
 		upstream: f.Upstream, ruling: f.Body, sendBy: rt.now().Add(timeout), caller: caller, done: make(chan struct{}),
@@ -123,6 +124,9 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	}
 	o := newOutcome(rt.keys, rt.store.Snapshot().Policy, j.ruling, reply.Outcome, reply.Result)
 	o.body.Error, o.terms.Release = reply.Error, reply.Outcome == call.Failed && reply.NoEffect
+	if reply.Taints != nil {
+		o.terms.Taints, o.body.Trust = *reply.Taints, nil
+	}
 	o.terms.Taints = o.terms.Taints || reply.Error != "" // It may quote the upstream.
 	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release
 	o.terms.Cost, o.terms.Tokens = reply.Cost, reply.Tokens
@@ -137,6 +141,9 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 				return nil // The store went back in time.
 			}
 			if e := d.Execution(j.Execution); e != nil && (e.Outcome == call.Running || e.Outcome == call.Unknown && o.outcome != call.Unknown) {
+				if reply.Keep {
+					o.terms.Memory = t.memory(d)
+				}
 				t.addOutcome(d, e.ID, o)
 			}
 			return nil

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -25,6 +26,8 @@ type TokenRequest struct {
 	Principal string
 	OwnRuns   bool
 	TTL       time.Duration
+	// Events makes an app's token one that can only send events, of these types.
+	Events []string
 
 	// These are set only by a sign-in.
 	auth  string
@@ -42,6 +45,10 @@ func (r TokenRequest) check() error {
 		return refuse(CodeInvalid, "own_runs is only for the role agent.")
 	case r.Principal != "" && r.Role != call.RoleAgent && r.Role != call.RoleApp:
 		return refuse(CodeInvalid, "principal is only for the roles agent and app.")
+	case len(r.Events) > 0 && r.Role != call.RoleApp:
+		return refuse(CodeInvalid, "events is only for the role app.")
+	case r.Events != nil && len(r.Events) == 0, slices.Contains(r.Events, ""), len(r.Events) > 64, len(strings.Join(r.Events, "")) > 4096:
+		return refuse(CodeInvalid, "events must list 1 to 64 event types or globs, as in oven.*, in at most 4 KiB.")
 	case r.TTL < 0:
 		return refuse(CodeInvalid, "ttl cannot be negative.")
 	}
@@ -77,16 +84,18 @@ func (rt *Runtime) secrets(ctx context.Context) func(id string) string {
 	if r, ok := ctx.Value(requestKey{}).(request); ok {
 		seed = r.key
 	}
-	return func(id string) string {
-		return secretPrefix + base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(rt.keys.Secret("token", id, seed)[:25])
-	}
+	return func(id string) string { return rt.secret(id, seed) }
+}
+
+func (rt *Runtime) secret(id, seed string) string {
+	return secretPrefix + base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(rt.keys.Secret("token", id, seed)[:25])
 }
 
 func (t *txn) issueToken(r TokenRequest, run string, expires time.Time, secretOf func(id string) string) string {
 	id := record.TokenID.New(t.Now(), t.Size())
 	t.add(record.Record{
 		Leaf:  ledger.Leaf{Kind: ledger.KindToken, ID: id, Run: run},
-		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Auth: r.auth, Link: r.link, Expires: expires},
+		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Auth: r.auth, Link: r.link, Events: r.Events, Expires: expires},
 		Body:  &record.TokenBody{Name: r.Name, Principal: r.Principal, Roles: r.roles},
 	})
 	return id
@@ -96,7 +105,7 @@ func (t *txn) viewToken(token *store.Token) view.Token {
 	body := store.Body[record.TokenBody](t.Tx, token.Index)
 	return view.Token{
 		ID: token.ID, Role: token.Role, Name: body.Name, Principal: body.Principal, OwnRuns: token.OwnRuns,
-		Auth: token.Auth, Roles: body.Roles, IssuedBy: token.By, Created: token.At, Expires: token.Expires,
+		Events: token.Events, Auth: token.Auth, Roles: body.Roles, IssuedBy: token.By, Created: token.At, Expires: token.Expires,
 	}
 }
 

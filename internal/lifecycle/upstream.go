@@ -64,6 +64,9 @@ type Job struct {
 	Agent, Principal, Run string
 	// Permit signs the permit that was redeemed for it. It is nil for a fact.
 	Permit func() (string, error)
+	// Left is how long that permit still had when its redemption was recorded, at Began by this machine's clock.
+	Left  time.Duration
+	Began time.Time
 	// Live is the Signal's, if the request that it came with is the one that started
 	// this job. That request may end at any time.
 	Live   any
@@ -92,6 +95,11 @@ type Reply struct {
 	// Cost is what a metered call really cost. If it is nil, the worst case stands.
 	Cost   *call.Decimal
 	Tokens call.Tokens
+	// Keep makes the call's arguments a [Note], which outlasts its run.
+	Keep bool
+	// Taints is set by an upstream inside the Runtime that knows where its result came from.
+	// It stands in for the action's trusted, and the result makes no value trusted.
+	Taints *bool
 }
 
 // Tool is an action that an upstream offers.

@@ -22,7 +22,8 @@ type Token struct {
 	Hash    string    `json:"hash"` // a keyed hash of the secret
 	OwnRuns bool      `json:"own_runs,omitempty"`
 	Auth    string    `json:"auth,omitempty"`
-	Link    bool      `json:"link,omitempty"` // it can only be exchanged, once, for a session
+	Link    bool      `json:"link,omitempty"`   // it can only be exchanged, once, for a session
+	Events  []string  `json:"events,omitempty"` // it can only send events, of these types
 	Expires time.Time `json:"expires,omitzero"`
 }
 
@@ -47,6 +48,8 @@ type RunBody struct {
 	Purpose   string `json:"purpose,omitempty"`
 	Principal string `json:"principal,omitempty"`
 	Cwd       string `json:"cwd,omitempty"`
+	// Event is what fired the trigger that opened the run for a task.
+	Event *decision.Event `json:"event,omitempty"`
 	// Trust holds keyed hashes of the task's values.
 	Trust []string `json:"trust,omitempty"`
 }

@@ -68,6 +68,7 @@ type Context struct {
 	Target    string `json:"target,omitempty"`
 	Amount    string `json:"amount,omitempty"`
 	Currency  string `json:"currency,omitempty"`
+	Event     *Event `json:"event,omitempty" doc:"What fired the trigger behind the call."`
 	// Facts is nil for an agent or an app.
 	Facts map[string]json.RawMessage `json:"facts,omitzero" doc:"Never shown to an agent."`
 }

@@ -21,6 +21,7 @@ type Token struct {
 	Name      string    `json:"name"`
 	Principal string    `json:"principal,omitempty"`
 	OwnRuns   bool      `json:"own_runs,omitempty"`
+	Events    []string  `json:"events,omitempty" doc:"The event types that it may send. It can do nothing else."`
 	Auth      string    `json:"auth,omitempty" doc:"How its holder signed in, if it is a session."`
 	Roles     []string  `json:"roles,omitempty" doc:"Roles from the identity provider."`
 	IssuedBy  string    `json:"issued_by,omitempty"`
@@ -31,7 +32,7 @@ type Token struct {
 // Run is one task of one agent.
 type Run struct {
 	ID        string    `json:"id"`
-	Token     string    `json:"token,omitempty" doc:"The run's token. It is shown only when the run is opened."`
+	Token     string    `json:"token,omitempty" doc:"The run's token. It is shown only when the run is opened or resumed."`
 	Agent     string    `json:"agent"`
 	Task      string    `json:"task,omitempty"`
 	Purpose   string    `json:"purpose,omitempty"`
