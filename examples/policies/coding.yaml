@@ -81,7 +81,7 @@ rules:
 
   - id: agent-setup
     action: [update, Bash, Monitor, run_shell_command]
-    when: paths.exists(p, p.matches(r"(?i)/(\.claude|\.codex|\.gemini|\.mcp\.json|\.git/config|\.git/hooks(/.*)?|runtimeos\.yaml)$"))
+    when: paths.exists(p, p.matches(r"(?i)/(\.claude(/(skills|commands|agents|hooks)/.*)?|\.codex|\.gemini|\.mcp\.json|\.git/config|\.git/hooks(/.*)?|runtimeos\.yaml)$"))
     then: ask
     reason: It touches what configures an agent, the Runtime or Git's hooks.
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/hook"
+	_ "github.com/runtime-os/runtimeos/internal/hook/brief" // It shortens the start of a hook.
 )
 
 func init() { moreCommands["Agents"] = append(moreCommands["Agents"], hookCommand) }

@@ -105,7 +105,7 @@ func (a *Agent) group(s step, command string) any {
 
 // prune takes our handlers out of an event's groups, but for one group that equals keep.
 func (a *Agent) prune(groups *hujson.Array, keep *hujson.Value) (kept bool) {
-	ours := regexp.MustCompile(`^(& )?('[^']*'|"[^"]*"|\S)*runtimeos[^/\\\s]* hook ` + a.Name + `( |$)`)
+	ours := regexp.MustCompile(`^(& )?('[^']*runtimeos[^'/]*'|"[^"]*runtimeos[^"/]*"|\S*runtimeos[^/\s]*) hook ` + a.Name + `( |$)`)
 	for i := len(groups.Elements) - 1; i >= 0; i-- {
 		group := &groups.Elements[i]
 		if keep != nil && !kept && minimal(*group) == minimal(*keep) {

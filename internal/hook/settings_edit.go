@@ -16,7 +16,7 @@ import (
 // settingsFile is a settings file as it was written, with its comments and spacing.
 type settingsFile struct {
 	name, newline, indent string
-	root                        hujson.Value
+	root                  hujson.Value
 }
 
 func parseSettings(name string, data []byte) (*settingsFile, error) {

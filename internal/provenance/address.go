@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/net/publicsuffix"
@@ -18,8 +19,8 @@ const (
 )
 
 var (
-	hostName   = regexp.MustCompile(`^` + hostPattern + `$`)
-	mailbox    = regexp.MustCompile(`^` + mailboxPattern + `$`)
+	hostName   = lazily(`^` + hostPattern + `$`)
+	mailbox    = lazily(`^` + mailboxPattern + `$`)
 	schemeName = regexp.MustCompile(`^` + schemePattern + `$`)
 
 	// privateEndings end host names, although no registry lists them.
@@ -32,7 +33,7 @@ func normal(text string) string {
 		return text
 	}
 	if strings.Contains(text, "@") {
-		if address := strings.TrimPrefix(lower(text), "mailto:"); mailbox.MatchString(address) {
+		if address := strings.TrimPrefix(lower(text), "mailto:"); mailbox().MatchString(address) {
 			return address
 		}
 	}
@@ -75,7 +76,7 @@ func cutAuthority(text string) (authority, path string) {
 // isHost tells example.com:8080 and 192.0.2.1 from report.pdf and 3.14.
 func isHost(authority string) bool {
 	name, port, _ := strings.Cut(lower(authority), ":")
-	if strings.Trim(port, "0123456789") != "" || !hostName.MatchString(name) {
+	if strings.Trim(port, "0123456789") != "" || !hostName().MatchString(name) {
 		return false
 	}
 	if _, err := netip.ParseAddr(name); err == nil {
@@ -99,4 +100,10 @@ func lower(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// lazily compiles a pattern on its first use. Unicode classes take milliseconds to
+// compile, which every hook call would pay.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -1,13 +1,10 @@
 package provenance
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // link matches a URL with a scheme, an e-mail address, or what may be a host.
 // Browsers forgive missing and backward slashes after http:, so it does too.
-var link = regexp.MustCompile(
+var link = lazily(
 	`((?:` + schemePattern + `://|(?i:https?):).+)` +
 		`|(` + mailboxPattern + `)` +
 		`|(` + hostPattern + `(?::\d+)?)([/?#].*)?`)
@@ -34,7 +31,7 @@ func Links(text string) []string {
 }
 
 func linksIn(word string, emit func(string)) {
-	for _, m := range link.FindAllStringSubmatch(word, -1) {
+	for _, m := range link().FindAllStringSubmatch(word, -1) {
 		whole, host, path := m[0], m[3], m[4]
 		if host != "" && path == "" { // Emphasis or a dash around it is not part of it.
 			host = strings.Trim(host, "_-")

@@ -70,6 +70,9 @@ func (f *finder) command(argv, documents []string, reused bool) {
 		for _, form := range forms {
 			forms = append(forms, f.matches(form)...)
 		}
+		for _, form := range forms {
+			f.add(form)
+		}
 		f.enter(forms)
 		return
 	case among(name, shells):
@@ -95,6 +98,7 @@ func (f *finder) command(argv, documents []string, reused bool) {
 			f.enter(f.forms(strings.TrimPrefix(arg, "--chdir=")))
 		case strings.HasPrefix(arg, "--exclude=") || before == "--exclude":
 		case among(name, "git gh") && among(before, "-m -am --message --grep --title --body") && !strings.HasPrefix(arg, "-") && strings.Contains(arg, " "):
+		case name == "sed" && strings.HasPrefix(arg, "/") && !exists(filepath.Dir(arg)) && !strings.Contains(path.Base(arg), "."): // An address, such as /x/d.
 		case pattern && !strings.HasPrefix(arg, "-") && !among(before, "-g --glob --include"):
 			pattern = false
 		default:
