@@ -48,6 +48,7 @@ func TestDefaults(t *testing.T) {
 	name, dir := write(t, "# Nothing differs.\n")
 	want := &config.Config{
 		Path: filepath.Join(dir, name), Listen: "127.0.0.1:7400", URL: "http://127.0.0.1:7400", Hold: 3 * time.Second,
+		Caps:  config.Caps{InFlight: 256, Waiting: 1000, BytesPerMinute: 1 << 30},
 		Store: filepath.Join(dir, "data"), Keys: filepath.Join(dir, "keys"), Policy: filepath.Join(dir, "policy.yaml"),
 	}
 	if diff := cmp.Diff(want, must(config.Load(name))); diff != "" {
@@ -63,6 +64,7 @@ store: var/data
 keys: var/data-keys
 policy: ~/policy
 hold: 0
+caps: {in_flight: 8, bytes_per_minute: 1.5 MB}
 upstreams:
   shop:
     type: streamable-http
@@ -76,6 +78,7 @@ upstreams:
 	t.Chdir(t.TempDir())
 	want := &config.Config{
 		Path: filepath.Join(dir, name), Listen: "0.0.0.0:8080", URL: "https://runtime.example.com",
+		Caps:  config.Caps{InFlight: 8, Waiting: 1000, BytesPerMinute: 1_500_000},
 		Store: filepath.Join(dir, "var", "data"), Keys: filepath.Join(dir, "var", "data-keys"), Policy: filepath.Join(must(os.UserHomeDir()), "policy"),
 		Upstreams: []config.Upstream{{
 			Name: "shop", Type: "mcp", Prefix: "shop_", URL: "https://shop.example.com/mcp", Timeout: 8080 * time.Millisecond,
