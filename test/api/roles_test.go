@@ -100,6 +100,12 @@ var access = []struct {
 	{"GET /v1/tokens", 200, "auditor admin", nothing},
 	{"DELETE /v1/tokens/{id}", 204, "admin", func(c *cast, _ string) (string, any) { return c.Agent("clerk").ID, nil }},
 	{"POST /v1/runs", 201, "hook app", func(*cast, string) (string, any) { return "", object{"agent": "other"} }},
+	{"POST /v1/runs/{id}/messages", 204, "hook", func(c *cast, _ string) (string, any) {
+		return c.callers["hook"].OpenRun(object{}).ID, object{"text": "Go on."}
+	}},
+	{"POST /v1/decisions/{id}/attest", 409, "hook", func(c *cast, _ string) (string, any) {
+		return c.callers["hook"].OpenRun(object{}).Propose("undeclared", "{}").ID, object{"shown": "sha256:0"}
+	}},
 	{"GET /v1/runs", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
 	{"GET /v1/runs/{id}/trace", 200, "agent app owner auditor admin", func(c *cast, _ string) (string, any) {
 		return c.pay(1).Context.Run, nil
