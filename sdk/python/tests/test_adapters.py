@@ -13,7 +13,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 from conftest import Runtime
 from desk import HELPERS, Step, on_autogen, on_langgraph, on_openai_agents
 from langchain.agents import create_agent
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
@@ -35,7 +35,9 @@ def test_hosted_tools_are_refused(step: Step) -> None:
         openai_agents.govern(agents.Agent(name="support", tools=[agents.WebSearchTool()]))
     model = on_langgraph.Model(step=step, agent="support")
     with pytest.raises(Ungovernable, match="web_search"):
-        create_agent(model, [{"type": "web_search"}], middleware=[Governed()]).invoke({"messages": ["go"]})
+        create_agent(model, [{"type": "web_search"}], middleware=[Governed()]).invoke(
+            {"messages": [HumanMessage("go")]}
+        )
 
 
 def test_a_handoff_needs_an_identity_of_its_own(step: Step) -> None:
@@ -108,4 +110,4 @@ def test_the_snippets_in_the_docs_run(rt: Runtime, step: Step, monkeypatch: pyte
         names["model"] = next((m for name, m in models.items() if f"runtimeos.{name}" in snippet), None)
         exec(snippet, names)
     assert step.ran == ["lookup A1"] * 3
-    assert [d["status"] for d in rt.decisions()] == ["used"] * 6
+    assert [d["status"] for d in rt.decisions()] == ["used"] * 5

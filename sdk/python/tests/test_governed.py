@@ -22,14 +22,14 @@ from runtimeos import Client, governed
 def test_arguments_keep_their_digits_and_include_defaults(rt: Runtime) -> None:
     class Desk:
         @governed(ignore=["db"])
-        def refund(self, db: object, amount: Decimal, order: int = 9007199254740993, **more: float) -> Decimal:
+        def refund(self, db: object, amount: Decimal, line: int = 9007199254740993, **more: float) -> Decimal:
             return amount
 
     amount = Decimal("19.990")
     assert Desk().refund(object(), amount, rate=0.1) is amount
     [decision] = rt.decisions()
     args = {name: str(value) for name, value in decision["signal"]["args"].items()}
-    assert args == {"amount": "19.990", "order": "9007199254740993", "rate": "0.1"}
+    assert args == {"amount": "19.990", "line": "9007199254740993", "rate": "0.1"}
     assert str(decision["executions"][0]["result"]) == "19.990"
 
 
@@ -135,12 +135,22 @@ def test_an_exception_is_reported(rt: Runtime, error: type[BaseException], outco
 def test_a_result_is_masked_and_has_tainted_the_run_when_it_returns(rt: Runtime) -> None:
     app = rt.client("app", "desk")
     run = app.open_run("support", "Find order A1")
-    lookup = governed(action="lookup", client=lambda: run)(lambda: {"order": "A1", "card": "4111"})
+
+    @governed(client=lambda: run)
+    def lookup() -> dict[str, str]:
+        return {"order": "A1", "card": "4111"}
+
     assert "4111" not in str(result := lookup()) and result["order"] == "A1"
     assert [r["tainted"] for r in rt.admin.request("GET", "/v1/runs")["items"] if r["id"] == run.run_id] == [True]
     app.end_run(run)
     with pytest.raises((runtimeos.Stopped, runtimeos.Problem)):
         lookup()
+
+
+def test_a_result_with_no_json_form_is_recorded_and_returned(rt: Runtime) -> None:
+    result = [object(), float("inf"), 1e-300, 10**200, "\ud800", b"\xff"]
+    assert governed(action="echo")(lambda: result)() is result
+    assert rt.decisions()[0]["executions"][0]["result"][1:3] == ["inf", "1e-300"]
 
 
 def test_nothing_runs_without_a_runtime() -> None:

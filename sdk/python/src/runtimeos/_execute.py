@@ -45,8 +45,8 @@ def finish(client: Client, execution: Execution, result: T, shape: Shape[T]) -> 
     try:
         value = _json.plain(value, lossy=True)
         recorded = client.report(execution, outcome, value)
-    except (Error, RecursionError) as e:
-        if isinstance(e, RecursionError) or (isinstance(e, Problem) and e.code in ("invalid", "too_large")):
+    except Exception as e:
+        if not isinstance(e, Error) or (isinstance(e, Problem) and e.code in ("invalid", "too_large")):
             _report_quietly(client, execution, outcome, f"The result could not be recorded: {e}")
         raise Unrecorded(
             f"This call ran, but its result is withheld because it could not be recorded (execution {execution.id}). "

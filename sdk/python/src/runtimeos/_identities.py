@@ -18,9 +18,7 @@ class Identities:
 
     def of(self, name: str) -> Client:
         if name not in self._clients:
-            raise Ungovernable(
-                f"The agent {name} has no identity. Give govern its client: agents={{{name!r}: ...}}."
-            )
+            raise Ungovernable(f"The agent {name} has no identity. Give govern its client: agents={{{name!r}: ...}}.")
         return self._clients[name]
 
 

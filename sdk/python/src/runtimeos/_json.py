@@ -46,6 +46,12 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(dumps(plain(parts)).encode()).hexdigest()
 
 
+def _fits(number: Decimal) -> bool:
+    """Reports whether a number is surely within the Runtime's 100 digits, written out in full."""
+    _, digits, exponent = number.as_tuple()
+    return len(digits) + abs(int(exponent)) < 100
+
+
 def plain(value: Any, place: str = "the value", *, lossy: bool = False) -> Any:
     """Reduces a value to JSON's types, with Decimal for fractions.
 
@@ -54,15 +60,18 @@ def plain(value: Any, place: str = "the value", *, lossy: bool = False) -> Any:
     match value:
         case enum.Enum():
             return plain(value.value, place, lossy=lossy)
-        case None | bool() | int():
+        case None | bool():
             return value
+        case int():
+            if not lossy or _fits(Decimal(value)):
+                return value
         case str():
             text = value.encode(errors="replace").decode()
             if lossy or text == value:
                 return text
         case float() | Decimal():
             number = Decimal(repr(float(value))) if isinstance(value, float) else value
-            if number.is_finite():
+            if number.is_finite() and (not lossy or _fits(number)):
                 return number
         case Mapping():
             members = {str(plain(k, place, lossy=lossy)): v for k, v in value.items()}

@@ -189,7 +189,7 @@ class _Bench(StaticStreamWorkbench):
     async def run(self, decision: Decision, token: CancellationToken | None, call_id: str | None) -> ToolResult:
         name, args = decision.action, _json.floats(decision.args)
         try:
-            result = await _execute.arun(
+            result: ToolResult = await _execute.arun(
                 self._guard.client.sync, decision, lambda: self._inner.call_tool(name, args, token, call_id), _SHAPE
             )
         except Error as e:
@@ -233,4 +233,6 @@ def _read(result: ToolResult) -> tuple[Outcome, Any]:
     return "failed" if result.is_error else "succeeded", value
 
 
-_SHAPE = _execute.Shape(_read, lambda result, seen: result.model_copy(update={"result": [_text(_json.to_text(seen))]}))
+_SHAPE = _execute.Shape[ToolResult](
+    _read, lambda result, seen: result.model_copy(update={"result": [_text(_json.to_text(seen))]})
+)

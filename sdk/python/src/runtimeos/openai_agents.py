@@ -4,20 +4,21 @@ import copy
 import inspect
 import json
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from agents import (
     Agent,
     FunctionTool,
     RunContextWrapper,
-    ToolApprovalItem,
+    RunState,
     ToolGuardrailFunctionOutput,
     ToolInputGuardrail,
     ToolInputGuardrailData,
 )
 from agents.tool import maybe_invoke_function_tool_failure_error_function
 from agents.tool_context import ToolContext
+from agents.util._approvals import parse_function_tool_arguments
 
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
@@ -25,7 +26,7 @@ from ._errors import Error, Ungovernable, for_model, refusal
 from ._identities import Identities, is_gateway
 from ._views import Decision
 
-__all__ = ["govern", "waiting"]
+__all__ = ["govern", "release"]
 
 A = TypeVar("A", bound=Agent[Any])
 _SHAPE = _execute.Shape[Any](lambda out: ("succeeded", _json.from_text(out)), lambda _, seen: _json.to_text(seen))
@@ -35,7 +36,7 @@ def govern(agent: A, client: Client | None = None, *, agents: Mapping[str, Clien
     """Governs an agent's tools in place, and those of every agent that it can hand off to or call.
 
     agents has the client of each of those that has tools, by name. An Ask interrupts
-    the run; resuming its state asks the Runtime again, and needs no state.approve().
+    the run. Pass its state to release before you resume it.
     """
     identities = Identities({agent.name: client or default(), **(agents or {})})
     team = [(member, list(_tools(member, identities))) for member in _reachable(agent, {})]
@@ -44,14 +45,26 @@ def govern(agent: A, client: Client | None = None, *, agents: Mapping[str, Clien
     return agent
 
 
-async def waiting(interruptions: Sequence[ToolApprovalItem]) -> list[Decision]:
-    """Returns the decisions behind a run's interruptions, as they now stand."""
-    decisions = []
-    for item in interruptions:
-        for tool in item.agent.tools:
-            if (guard := _guard(tool)) and guard.action == item.qualified_name:
-                decisions.append(await guard.propose(item.call_id or "", item.arguments or ""))
-    return decisions
+async def release(state: RunState[Any, Any]) -> list[Decision]:
+    """Lets the paused calls that the Runtime has decided go on, and returns the Asks that still wait.
+
+    Calls that wait for a tool's own needs_approval are left as they are.
+    """
+    waiting = []
+    for item in state.get_interruptions():
+        call_id, arguments = item.call_id or "", item.arguments or "{}"
+        guard = next((g for t in item.agent.tools if (g := _guard(t)) and g.action == item.qualified_name), None)
+        if guard is None:
+            continue
+        if (args := parse_function_tool_arguments(arguments)) is None:
+            state.reject(item, rejection_message="Not run: the arguments are not a JSON object. Correct them.")
+        elif not await guard.asks_locally(state._context, args, call_id):
+            decision = await guard.propose(call_id, arguments)
+            if decision.status == "pending":
+                waiting.append(decision)
+            else:
+                state.approve(item)  # A rejection too: _admit tells the model why.
+    return waiting
 
 
 def _reachable(agent: Agent[Any], seen: dict[int, Agent[Any]]) -> list[Agent[Any]]:
@@ -116,10 +129,13 @@ class _Guard:
             raise Error(f"The arguments are not valid JSON: {e}.") from e
         return await self._client.propose(self.action, args, key=_json.digest(call_id, self.action, args))
 
-    async def _pauses(self, context: RunContextWrapper[Any], args: dict[str, Any], call_id: str) -> bool:
+    async def asks_locally(self, context: object, args: dict[str, Any], call_id: str) -> bool:
         own: Any = self.tool.needs_approval
         own = own(context, args, call_id) if callable(own) else own
-        if await own if inspect.isawaitable(own) else own:
+        return bool(await own if inspect.isawaitable(own) else own)
+
+    async def _pauses(self, context: RunContextWrapper[Any], args: dict[str, Any], call_id: str) -> bool:
+        if await self.asks_locally(context, args, call_id):
             return True
         try:
             return (await self.propose(call_id, json.dumps(args))).status == "pending"

@@ -13,7 +13,7 @@ from . import Step
 framework = importlib.import_module(f"desk.on_{sys.argv[1]}")
 tokens = json.loads(sys.argv[2])
 for line in sys.stdin:
-    clients = {name: Client(token) for name, token in tokens.items()}
+    clients = {name: Client(token, retry_for=0) for name, token in tokens.items()}
     clients["billing"] = clients["support"].delegate(clients["billing"], action=["refund"], max=50)
     step = Step(**json.loads(line), folder=Path.cwd(), clients=clients)
     paused = asyncio.run(framework.run(step))

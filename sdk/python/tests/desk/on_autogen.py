@@ -85,9 +85,11 @@ async def run(step: Step) -> bool:
         members = [agent(step, "support", handoffs=HELPERS), *helpers]
     ends = HandoffTermination("user") | TextMentionTermination("done")
     team = govern(Swarm([*members], termination_condition=ends), agents=step.clients)
+    task: str | HandoffMessage = step.task
     if step.resume:
-        await team.load_state(json.loads(step.state.read_text()))
-    approval = HandoffMessage(source="user", target="support", content="Approved.")
-    result = await team.run(task=approval if step.resume else step.task)
-    step.state.write_text(json.dumps(await team.save_state(), default=str))
-    return isinstance(result.messages[-1], HandoffMessage)
+        paused, state = json.loads(step.state.read_text())
+        await team.load_state(state)
+        task = HandoffMessage(source="user", target=paused, content="Approved.")
+    last = (await team.run(task=task)).messages[-1]
+    step.state.write_text(json.dumps([last.source, await team.save_state()], default=str))
+    return isinstance(last, HandoffMessage)

@@ -44,7 +44,7 @@ def next_calls(step: Step, request: dict[str, Any]) -> list[Call]:
     for c in calls:
         if c.name in HELPERS:
             c.name, c.args = "Agent", {"subagent_type": c.name, "description": "help", "prompt": "go"}
-        else:
+        elif c.name.islower():
             c.name = f"mcp__desk__{c.name}"
     return calls
 
@@ -108,7 +108,7 @@ async def run(step: Step) -> bool:
     server = serve(step)
     options = ClaudeAgentOptions(
         system_prompt="You are support.",
-        tools=["Agent"],
+        tools=["Agent", "Bash", "Read"],
         mcp_servers={"desk": create_sdk_mcp_server("desk", tools=[mcp_tool(f) for f in step.tools()])},
         agents={name: AgentDefinition(name, f"You are {name}.") for name in HELPERS},
         resume=step.state.read_text() if step.resume else None,

@@ -3,7 +3,7 @@ from typing import Any
 from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
 from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message, function_call
 
-from runtimeos.openai_agents import govern, waiting
+from runtimeos.openai_agents import govern, release
 
 from . import HELPERS, Step
 
@@ -37,6 +37,8 @@ def build(step: Step) -> Agent[Any]:
 async def run(step: Step) -> bool:
     support = build(step)
     start = await RunState.from_string(support, step.state.read_text()) if step.resume else step.task
+    if isinstance(start, RunState):
+        await release(start)
     result: Any
     if step.stream:
         result = Runner.run_streamed(support, start)
@@ -44,6 +46,6 @@ async def run(step: Step) -> bool:
             pass
     else:
         result = await Runner.run(support, start)
-    assert [d.status for d in await waiting(result.interruptions)] == ["pending"] * len(result.interruptions)
+    assert len(await release(result.to_state())) == len(result.interruptions)
     step.state.write_text(result.to_state().to_string())
     return bool(result.interruptions)
