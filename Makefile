@@ -18,6 +18,7 @@ lint:
 	golangci-lint run --build-tags long ./...
 	cd test/node && npm run lint
 	cd sdk/typescript && npm run lint
+	.ci/lint-python
 
 generate:
 	go generate ./...
