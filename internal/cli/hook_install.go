@@ -61,6 +61,9 @@ private file, never in the settings. With none given, the saved one stays.`,
 				return badInput(err)
 			}
 			change := hookChange{Agent: agent.Name, Settings: path, Changed: !bytes.Equal(old, settings), Warnings: warnings}
+			if other := otherHook(agent, scope, path); other != "" {
+				change.Warnings = append(change.Warnings, "The hook is in "+other+" too. Remove one, or a call may be judged twice and use up its approval.")
+			}
 			if err := a.saveHookLogin(cmd.Context(), agent, &change); err != nil {
 				return err
 			}
@@ -160,6 +163,18 @@ func hookSettings(name, scope string) (agent *hook.Agent, path string, data []by
 		}
 	}
 	return agent, path, data, err
+}
+
+// otherHook returns the settings of the other scope, if they hold the hook.
+func otherHook(agent *hook.Agent, scope, own string) string {
+	_, path, data, err := hookSettings(agent.Name, map[string]string{"user": "project", "project": "user"}[scope])
+	if err != nil || path == own {
+		return ""
+	}
+	if _, found, _ := agent.Remove(path, data); !found { // Settings that cannot be read run no hook.
+		return ""
+	}
+	return path
 }
 
 // hookLine is the command that the agent runs. A project's settings are shared between

@@ -30,6 +30,7 @@ const (
 type event struct {
 	Name           string `json:"hook_event_name"`
 	Session        string `json:"session_id"`
+	Transcript     string `json:"transcript_path"`
 	Subagent       string `json:"agent_id"`
 	Cwd            string `json:"cwd"`
 	PermissionMode string `json:"permission_mode"`

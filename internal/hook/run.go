@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/runtime-os/runtimeos/client"
@@ -26,8 +28,9 @@ func gone(err error) bool {
 func (s *session) inRun() *client.Client { return s.hook.WithToken(s.Token) }
 
 func (s *session) start() {
-	if s.Run == "" && (s.event.Source == "startup" || s.event.Source == "clear") {
-		s.Fresh = true
+	if s.Run == "" {
+		s.Fresh = s.event.Source == "startup" || s.event.Source == "clear"
+		s.Owed = s.Owed || !s.Fresh
 	}
 	s.sweep()
 }
@@ -42,8 +45,14 @@ func (s *session) open(ctx context.Context, task string) error {
 	if err != nil {
 		return err
 	}
-	s.state = state{Run: run.ID, Token: run.Token, Owed: s.Owed || !s.Fresh}
+	s.state = state{Run: run.ID, Token: run.Token, Owed: s.Owed || !s.fresh()}
 	return s.save()
+}
+
+// fresh reports whether the session has no past. If its start was not seen, its transcript tells.
+func (s *session) fresh() bool {
+	info, err := os.Stat(s.event.Transcript)
+	return s.Run == "" && (s.Fresh || errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0)
 }
 
 // hear takes a prompt. The first is the run's task, and so is the first after a run has ended.

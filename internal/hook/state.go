@@ -98,8 +98,8 @@ func openSession(ctx context.Context, a *Agent, c *client.Client, e *event) (*se
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Join(err, s.lock.Unlock())
 	}
-	if s.saved = string(data); json.Unmarshal(data, &s.state) != nil {
-		s.state = state{} // The session goes on in a new run, which starts tainted.
+	if s.saved = string(data); err == nil && json.Unmarshal(data, &s.state) != nil {
+		s.state = state{Owed: true} // The session goes on in a new run, which starts tainted.
 	}
 	return s, nil
 }

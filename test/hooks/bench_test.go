@@ -45,5 +45,6 @@ func BenchmarkHook(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(added(clock), "added-ms")
+	b.ReportMetric(float64(slices.Min(clock[1])-slices.Min(clock[0]))/float64(time.Millisecond), "added-least-ms")
 	b.ReportMetric(added(cpu), "added-cpu-ms")
 }

@@ -52,6 +52,10 @@ func (w *world) governs(m *model, shell func(line string) step, run func(resume 
 		t.Errorf("want one reported success, got %s", encode(w.Admin.Decisions("")))
 	}
 
+	if stopped := w.Admin.Decisions("status=stopped"); len(stopped) != 1+len(more) {
+		t.Errorf("want %d Stops, got %s", 1+len(more), encode(w.Admin.Decisions("")))
+	}
+
 	w.Person(developer).Approve(w.Admin.Decisions("status=pending")[0].ID)
 	m.play(shell("rm -r src"))
 	if out = run(true, "I have approved it."); w.has("src") {

@@ -114,7 +114,7 @@ func TestASessionIsOneRun(t *testing.T) {
 	calls.Wait()
 	s.send("SessionEnd", nil)
 	s.send("SessionStart", object{"source": "resume"})
-	s.want("deny", s.clean(), "Tainted") // Its past is unknown.
+	s.want("deny", s.clean(), "Tainted")
 	if runs := w.runs(); len(runs) != 1 || len(w.Admin.Decisions("outcome=failed")) != 6 {
 		t.Errorf("want one run, with six calls that ended with no result; got %+v", runs)
 	}
@@ -196,5 +196,20 @@ func TestAToolBehindTheGatewayIsJudgedOnce(t *testing.T) {
 		if s.want(c.verdict, c.fields, ""); c.verdict == "" {
 			s.want("deny", s.clean(), "Tainted")
 		}
+	}
+}
+
+func TestASessionWithAnUnknownPastStartsTainted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, trustPolicy)
+	resumed := &session{world: w, agent: "codex", id: "resumed"}
+	resumed.send("SessionStart", object{"source": "resume"})
+	resumed.say("Go on.")
+	resumed.want("deny", resumed.clean(), "Tainted")
+
+	for transcript, verdict := range map[string]string{"README.md": "deny", "none yet": ""} {
+		s := &session{world: w, agent: "codex", id: transcript}
+		s.send("UserPromptSubmit", object{"prompt": "Go.", "transcript_path": filepath.Join(w.project, transcript)})
+		s.want(verdict, s.clean(), "")
 	}
 }

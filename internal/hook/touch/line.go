@@ -222,7 +222,10 @@ func (f *finder) forms(text string) (all []string) {
 		}
 	}
 	for _, t := range texts {
-		all = append(all, braces(t)...)
+		if all = append(all, braces(t)...); len(all) > maxPaths {
+			f.over = true
+			return nil
+		}
 	}
 	return all
 }

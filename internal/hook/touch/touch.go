@@ -31,16 +31,19 @@ type Call struct {
 // A path through a symbolic link is listed both as written and as it resolves.
 func Paths(c Call) ([]string, error) {
 	cwd := Real(c.Cwd)
-	f := &finder{dirs: []string{cwd}, found: map[string]bool{}, vars: map[string][]string{}}
+	f := &finder{dirs: []string{cwd}, found: map[string]bool{}, vars: map[string][]string{}, search: c.Args["pattern"] != nil}
+	args := maps.Clone(c.Args)
 	for _, key := range []string{"workdir", "cwd", "dir_path", "directory", "path"} {
-		if dir, _ := c.Args[key].(string); dir != "" && (c.Shell || c.Args["pattern"] != nil) {
+		if dir, _ := c.Args[key].(string); dir != "" && (c.Shell || f.search) {
+			f.add(dir)
 			f.enter([]string{dir})
+			delete(args, key)
 		}
 	}
 	if line, ok := c.Args["command"].(string); ok && c.Shell {
 		f.line(line)
 	}
-	f.value("", c.Args)
+	f.value("", args)
 	if f.over {
 		return nil, ErrTooMany
 	}
@@ -52,6 +55,7 @@ type finder struct {
 	dirs    []string
 	vars    map[string][]string
 	found   map[string]bool
+	search  bool
 	dotglob bool
 	over    bool
 }
@@ -78,9 +82,11 @@ func (f *finder) value(key string, v any) {
 			f.patch(v)
 		case slices.Contains([]string{"glob", "include", "include_pattern", "paths"}, key):
 			for _, pattern := range braces(v) {
-				f.dotglob = true
 				f.add(pattern)
-				f.glob(pattern)
+				// A search's filter may match a whole tree, so it is expanded only if it aims at hidden files.
+				if f.dotglob = !f.search; !f.search || strings.Contains("/"+pattern, "/.") {
+					f.glob(pattern)
+				}
 			}
 		case namesPath(key):
 			f.add(v)
