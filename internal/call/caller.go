@@ -11,10 +11,11 @@ const (
 	RolePerson   Role = "person"
 	RoleAuditor  Role = "auditor"
 	RoleAdmin    Role = "admin"
+	RoleSite     Role = "site"
 )
 
 // Roles lists every role that a token can be issued with.
-var Roles = []Role{RoleAgent, RoleApp, RoleExecutor, RolePerson, RoleAuditor, RoleAdmin}
+var Roles = []Role{RoleAgent, RoleApp, RoleExecutor, RolePerson, RoleAuditor, RoleAdmin, RoleSite}
 
 // Caller is who presented a token.
 type Caller struct {

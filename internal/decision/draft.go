@@ -21,6 +21,7 @@ type Draft struct {
 	byName      findings
 	schemaError *string
 	offline     time.Duration
+	place       Place
 
 	facts  map[string]Fact // those that were set
 	values map[string]any  // the values of those that are present
@@ -148,6 +149,7 @@ func (d *Draft) judge(now time.Time, st State) *judgement {
 // call is still to be weighed.
 func (j *judgement) screen() bool {
 	j.checkHalts()
+	j.checkPlace()
 	j.include(&j.d.byName)
 	j.checkExpiry()
 	if len(j.list) > 0 {
@@ -214,7 +216,7 @@ func (j *judgement) conclude() (Input, Result, error) {
 		r.Target = *j.vars.Target
 	}
 	j.combine(&r)
-	in := Input{Signal: j.d.sig, Facts: j.recordedFacts(j.weighed), Now: j.now, Offline: j.vars.Offline, Evidence: j.state.evidence, SchemaError: j.d.schemaError}
+	in := Input{Signal: j.d.sig, Facts: j.recordedFacts(j.weighed), Now: j.now, Offline: j.vars.Offline, Place: j.d.placed(), Evidence: j.state.evidence, SchemaError: j.d.schemaError}
 	return in, r, nil
 }
 

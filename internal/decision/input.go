@@ -19,6 +19,7 @@ type Input struct {
 	Evidence Evidence        `json:"evidence,omitzero"`
 	// Offline is how long the site that decided had been cut off. It is zero at the centre.
 	Offline time.Duration `json:"offline,omitempty"`
+	Place   Place         `json:"place,omitzero"`
 	// SchemaError is what the upstream's schema said of the arguments: "" if it
 	// accepted them, and nil if it was not consulted.
 	SchemaError *string `json:"schema_error,omitempty"`
@@ -145,6 +146,8 @@ type Usage struct {
 	RetryAt time.Time    `json:"retry_at,omitzero"`
 	// Lost says that the total is taken as spent, since records of its window were lost.
 	Lost bool `json:"lost,omitempty"`
+	// Aside is the part of the maximum that leases give to other Runtimes.
+	Aside *call.Decimal `json:"aside,omitempty"`
 	// Meter, Key and Currency say which total this is, so that replay uses it for
 	// no other. A State need not set them.
 	Meter    string `json:"meter,omitempty"`

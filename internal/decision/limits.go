@@ -104,13 +104,14 @@ func (j *judgement) checkLimit(l *policy.Limit, key string) *Total {
 	}
 	charge, _ := Charge(l, j.vars.Amount, executions)
 	usage := j.state.usage(l, key, currency, charge, most)
-	if usage.Used.Add(charge).Cmp(most) > 0 {
+	left := usage.left(most)
+	if usage.Used.Add(charge).Cmp(left) > 0 {
 		reason := held(l.Hold, CodeLimit, l.ID)
-		reason.Message = say("This call would go over the limit %s of %s %s.", quote(l.ID), j.allowance(l, most), during(l.Window))
+		reason.Message = j.sayOver(l, most, usage)
 		if usage.Lost {
 			reason.Message = say("The limit %s counts as spent, because records of its window were lost in a restore. An admin can lift that.", quote(l.ID))
 		}
-		if charge.Cmp(most) <= 0 { // No wait helps a call that is over the limit by itself.
+		if charge.Cmp(left) <= 0 { // No wait helps a call that is over the limit by itself.
 			reason.RetryAt = usage.RetryAt
 		}
 		j.hold(reason)
@@ -118,7 +119,7 @@ func (j *judgement) checkLimit(l *policy.Limit, key string) *Total {
 	if !j.tracing {
 		return nil
 	}
-	return &Total{Key: key, Currency: currency, Used: usage.Used, Charge: charge, Max: most}
+	return &Total{Key: key, Currency: currency, Used: usage.Used, Charge: charge, Max: left}
 }
 
 func (s *sheet) allowance(l *policy.Limit, most call.Decimal) string {

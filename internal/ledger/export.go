@@ -31,6 +31,8 @@ type Head struct {
 	// Witnessed are checkpoints with their cosignatures. They come first, so that a
 	// checker knows at which sizes to note the root.
 	Witnessed []string `json:"witnessed,omitempty"`
+	// Keeper is set where the export is from a centre's copy, which lacks some bodies.
+	Keeper *Keeper `json:"keeper,omitempty"`
 }
 
 // link extends the chain, which starts as zeros, by one leaf. The chain proves

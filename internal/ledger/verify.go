@@ -41,6 +41,7 @@ type verifier struct {
 	head     Head
 	lineage  lineage
 	absent   absences
+	kept     bool // a lease names the key of the head's Keeper
 	tree     Tree
 	chain    Hash
 	roots    map[int64]Hash // the tree's root at the size of each kept or witnessed checkpoint
@@ -73,7 +74,7 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 	if err := v.checkpoint(signed); err != nil {
 		return Report{}, err
 	}
-	if err := cmp.Or(v.absent.failure(), v.anchor(o)); err != nil {
+	if err := cmp.Or(v.excuseKept(), v.absent.failure(), v.anchor(o)); err != nil {
 		return Report{}, err
 	}
 	return v.report, nil
@@ -138,7 +139,7 @@ func (v *verifier) header() error {
 	}
 	var h header
 	if err := json.Unmarshal(line, &h, json.RejectUnknownMembers(true)); err != nil || h.Version < 1 {
-		return v.fail(`the header must have a "format", a "version", "keys", perhaps "witnessed", and nothing else`)
+		return v.fail(`the header must have a "format", a "version", "keys", perhaps "witnessed" and "keeper", and nothing else`)
 	}
 	key, err := newVerifier(h.Keys.Ledger)
 	if err != nil {

@@ -89,11 +89,14 @@ func (v *verifier) record(line []byte) error {
 	return v.visit(Record{Index: index, Leaf: r.leaf, Body: part})
 }
 
-// follow takes in the two kinds of record that change how others are judged.
+// follow takes in the kinds of record that change how others are judged.
 func (v *verifier) follow(kind Kind, leaf []byte) error {
 	switch kind {
 	case KindKeys:
 		return v.lineage.follow(leaf, v.tree.Size(), v.tree.Root())
+	case KindLease:
+		v.followLease(leaf)
+		return nil
 	case KindErasure:
 		erasure, err := readErasure(leaf, v.tree.Size())
 		v.absent.excuse(erasure)

@@ -107,6 +107,8 @@ func (rt *Runtime) Witnesses(who call.Caller) ([]keys.Witnessed, error) {
 // saveCheckpoint keeps the head outside the store, where a restore does not reach it.
 // It also brings the keys folder up to date with a rotation.
 func (rt *Runtime) saveCheckpoint(ctx context.Context) error {
+	rt.saving.Lock()
+	defer rt.saving.Unlock()
 	head, had, err := rt.head(ctx)
 	if err != nil || head.Root == rt.saved {
 		return err

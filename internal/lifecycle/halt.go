@@ -122,6 +122,9 @@ func (rt *Runtime) Resume(ctx context.Context, who call.Caller, id string) error
 		if i < 0 {
 			return refuse(CodeNotFound, "No halt %q is in force.", call.Shorten(id, 60))
 		}
+		if centre := halts[i].Centre; centre != "" {
+			return refuse(CodeForbidden, "This halt is the centre's. Run `runtimeos resume %s` there.", centre)
+		}
 		if by := t.Token(t.Record(halts[i].Index).By); who.Role == call.RolePerson && (!t.isOwner(halts[i].Agent) || by.Role != call.RolePerson) {
 			return refuse(CodeForbidden, "A person can end only a halt that its owner put on an agent of theirs. An admin can end any.")
 		}

@@ -59,6 +59,9 @@ func (t *txn) viewLimit(limit *policy.Limit, total store.Total) view.Limit {
 	}
 	last := t.Decision(total.Last)
 	maximum, _ := limit.Max.For(total.Currency)
+	if maximum = maximum.Sub(t.aside(limit, total.Currency)); maximum.Sign() < 0 {
+		maximum = call.Decimal{}
+	}
 	v := view.Limit{ID: limit.ID, Run: total.Run, Used: total.Used.String(), Max: maximum.String(), Resets: total.Resets}
 	if !limit.Counts {
 		v.Currency = last.Terms.Currency

@@ -60,6 +60,9 @@ func (rt *Runtime) Forgive(ctx context.Context, who call.Caller, id string) erro
 		return err
 	}
 	return rt.write(ctx, who, func(t *txn) error {
+		if t.site != nil {
+			return refuse(CodeForbidden, "A site cannot forgive lost records, which may have spent its share. Resume without forgiving.")
+		}
 		inForce := slices.ContainsFunc(t.Snapshot().Halts, func(h *store.Halt) bool { return h.ID == id && h.Rewound })
 		if loss := t.Loss(); !inForce && (loss == nil || loss.Halt != id) {
 			if loss != nil {

@@ -36,6 +36,7 @@ type Options struct {
 	// Passkeys checks WebAuthn assertions. With none, no vote can be signed.
 	Passkeys Passkeys
 	Caps     Caps
+	Site     *Site    // nil at a centre
 	Room     Room     // nil where the disk is another machine's
 	Observer Observer // may be nil
 	Clock    Clock    // nil is the machine's
@@ -57,6 +58,7 @@ type Runtime struct {
 
 	observer      Observer
 	room          Room
+	site          *Site
 	retention     Retention
 	shares        shares
 	replica       replica
@@ -67,6 +69,7 @@ type Runtime struct {
 	watchers      watchers
 	commits       broadcast
 	catalog       catalog
+	saving        sync.Mutex
 	saved         ledger.Hash // the root of the checkpoint in the keys folder
 
 	life     context.Context // ends when executions must be abandoned
@@ -83,7 +86,7 @@ type Runtime struct {
 func Open(ctx context.Context, o Options) (*Runtime, error) {
 	rt := &Runtime{
 		store: o.Store, keys: o.Keys, upstreams: o.Upstreams, url: o.URL, hold: o.Hold, now: time.Now, log: o.Log, passkeys: o.Passkeys,
-		owner: rand.Text()[:10],
+		owner: rand.Text()[:10], site: o.Site,
 	}
 	if o.Clock != nil {
 		rt.now = o.Clock.Now
@@ -97,7 +100,7 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := o.Store.View(ctx, rt.now(), func(tx *store.Tx) error { return checkKeys(tx, o.Keys) }); err != nil {
+	if err := o.Store.View(ctx, rt.now(), func(tx *store.Tx) error { return errors.Join(checkKeys(tx, o.Keys), checkSite(tx, o.Site)) }); err != nil {
 		return nil, err
 	}
 	rt.life, rt.abandon = context.WithCancel(context.WithoutCancel(ctx))
@@ -127,7 +130,7 @@ func (rt *Runtime) recover(ctx context.Context, o Options) error {
 			return err
 		}
 		t.found()
-		rt.publishFirst(t, o.Policy)
+		rt.start(t, o.Policy)
 		t.withdrawTools(func(tool *store.Tool) bool { return deserted[tool.Upstream] })
 		if !rt.store.Shared() {
 			t.orphanExecutions()

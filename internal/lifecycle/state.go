@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -31,6 +32,9 @@ type state struct {
 func (t *txn) state(p *proposal, self *store.Decision, locked bool) *state {
 	s := &state{txn: t, p: p, self: self, locked: locked}
 	s.run, s.home = t.runOf(p, p.run, locked), t.runOf(p, p.home, locked)
+	if p.draft != nil {
+		t.place(p)
+	}
 	return s
 }
 
@@ -67,7 +71,7 @@ func (s *state) Void() (string, error) {
 	if s.self == nil && !s.run.Ended && !s.run.Live(s.Now()) && s.p.delegation == "" {
 		return "This run has expired.", s.Err()
 	}
-	return s.void(s.p.by, s.p.delegation, s.run, s.home), s.Err()
+	return cmp.Or(s.void(s.p.by, s.p.delegation, s.run, s.home), s.lapsed(s.p.signal.Action)), s.Err()
 }
 
 // void says why the authority behind a call is gone, or "".
@@ -92,7 +96,7 @@ func (t *txn) void(token, delegation string, runs ...*store.Run) string {
 }
 
 func (t *txn) voided(d *store.Decision) string {
-	return t.void(d.By, d.Terms.Delegation, t.Run(d.Run), t.Run(d.Terms.Home))
+	return cmp.Or(t.void(d.By, d.Terms.Delegation, t.Run(d.Run), t.Run(d.Terms.Home)), t.lapsed(d.Action))
 }
 
 func (s *state) Duplicate(onceKey *string) (*decision.Duplicate, error) {
@@ -113,6 +117,9 @@ func (s *state) Duplicate(onceKey *string) (*decision.Duplicate, error) {
 	once := s.onceHash(signal.Action, *onceKey)
 	d := s.earlier(func() *store.Decision { return s.OnceHolder(once) })
 	if d == nil {
+		if held := s.SiteOnceHolder(once); held != nil {
+			return &decision.Duplicate{Decision: held.Decision}, s.Err()
+		}
 		return nil, s.Err()
 	}
 	unknown := d.Has(call.Unknown)
@@ -147,11 +154,16 @@ func (s *state) earlier(find func() *store.Decision) *store.Decision {
 }
 
 func (s *state) Usage(limit *policy.Limit, key, currency string, charge, maximum call.Decimal) (decision.Usage, error) {
-	demand := store.Demand{Limit: limit, Run: s.run, Currency: currency, Charge: charge, Maximum: maximum, Except: s.self}
+	aside := s.aside(limit, currency)
+	demand := store.Demand{Limit: limit, Run: s.run, Currency: currency, Charge: charge, Maximum: maximum.Sub(aside), Except: s.self}
 	if limit.Per != nil {
 		demand.Key = s.perHash(key)
 	}
-	return s.Tx.Usage(demand), s.Err()
+	usage := s.Tx.Usage(demand)
+	if aside.Sign() > 0 {
+		usage.Aside = &aside
+	}
+	return usage, s.Err()
 }
 
 func (s *state) Last(action string, target *string) (json.RawMessage, error) {

@@ -18,6 +18,7 @@ import (
 type txn struct {
 	*store.Tx
 	keys *keys.Keys
+	site *Site // nil at a centre
 	who  call.Caller
 	// jobs are the executions that it recorded for the gateway, to send once durable.
 	jobs []*job
@@ -51,7 +52,7 @@ func again(try func() error) error {
 
 // read runs fn on one consistent state.
 func (rt *Runtime) read(ctx context.Context, who call.Caller, fn func(*txn) error) error {
-	err := rt.store.View(ctx, rt.now(), func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys, who: who}) })
+	err := rt.store.View(ctx, rt.now(), func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys, site: rt.site, who: who}) })
 	if errors.Is(err, store.ErrUnavailable) {
 		return errStoreAway // The follower logs the cause, once.
 	}
@@ -69,7 +70,7 @@ func (rt *Runtime) write(ctx context.Context, who call.Caller, fn func(*txn) err
 	var t *txn
 	var refused error
 	err := rt.writer.Write(ctx, func(tx *store.Tx) error {
-		t = &txn{Tx: tx, keys: rt.keys, who: who}
+		t = &txn{Tx: tx, keys: rt.keys, site: rt.site, who: who}
 		if refused = t.checkToken(); refused == nil {
 			refused = fn(t)
 		}
@@ -82,6 +83,9 @@ func (rt *Runtime) write(ctx context.Context, who call.Caller, fn func(*txn) err
 	if err != nil {
 		return err
 	}
+	if err := rt.pin(ctx); err != nil {
+		return err
+	}
 	for _, j := range t.jobs {
 		rt.send(j)
 	}
@@ -90,7 +94,7 @@ func (rt *Runtime) write(ctx context.Context, who call.Caller, fn func(*txn) err
 
 // system is write for the Runtime's own records.
 func (rt *Runtime) system(ctx context.Context, fn func(*txn) error) error {
-	return rt.writer.Write(ctx, func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys}) })
+	return rt.writer.Write(ctx, func(tx *store.Tx) error { return fn(&txn{Tx: tx, keys: rt.keys, site: rt.site}) })
 }
 
 type requestKey struct{}

@@ -71,6 +71,8 @@ type Halt struct {
 	// Runtime halted itself for that reason.
 	Lost     int64  `json:"lost,omitempty"`
 	LostRoot string `json:"lost_root,omitempty"`
+	// Centre is the id of the centre's halt that this one repeats at a site.
+	Centre string `json:"centre,omitempty"`
 }
 
 // Note is the body of a record that says only who did it, and why.

@@ -6,13 +6,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/edge"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
 )
 
 // Snapshot is the state that every call reads and few records change. It is immutable.
 type Snapshot struct {
-	// Epoch rises with every policy, halt, tool, key and ending of a token or run, so what
+	// Epoch rises with every policy, halt, tool, key, lease and ending of a token or run, so what
 	// was read under one epoch may be cached until the next.
 	Epoch  int64
 	Policy *policy.Policy // nil until one is published
@@ -20,6 +21,8 @@ type Snapshot struct {
 	Halts  []*Halt
 	Tools  map[string]*Tool // by action
 	Keys   []Key            // oldest first; the last is in force
+	Sites  []edge.Holding   // at a centre
+	Tenure *edge.Tenure     // at a site
 
 	toolsFrom int64 // one more than where the transaction that copied Tools began
 }
@@ -34,6 +37,7 @@ type Halt struct {
 	Action   string    `json:"action,omitempty"`
 	Upstream string    `json:"upstream,omitempty"`
 	Rewound  bool      `json:"rewound,omitempty"`
+	Centre   string    `json:"centre,omitempty"`
 
 	Note *record.Note `json:"-"`
 }
@@ -70,6 +74,7 @@ func (tx *Tx) loadSnapshot(last *Snapshot) *Snapshot {
 		}
 		s.Tools[action] = t
 	}
+	tx.loadSites(s)
 	return s
 }
 
@@ -137,7 +142,7 @@ func (tx *Tx) applyPolicy(r record.Record) {
 func (tx *Tx) applyHalt(r record.Record) {
 	h := &Halt{
 		ID: r.ID, Index: r.Index, At: r.Time, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream,
-		Rewound: record.As[record.Halt](r.Terms).Lost > 0, Note: record.As[record.Note](r.Body),
+		Rewound: record.As[record.Halt](r.Terms).Lost > 0, Centre: record.As[record.Halt](r.Terms).Centre, Note: record.As[record.Note](r.Body),
 	}
 	s := tx.nextEpoch()
 	s.Halts = append(slices.Clip(s.Halts), h)

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package edge
+
+// ThisMachine counts time from the start of the process.
+func ThisMachine() Machine { return thisProcess() }
