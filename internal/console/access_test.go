@@ -70,7 +70,6 @@ var whoMay = map[string]struct {
 	"POST /policy/what-if":                      {overseers, aForm()},
 	"GET /upstreams":                            {overseers, nil},
 	"POST /upstreams/accept":                    {"admin", aChangedTool},
-	"POST /upstreams/accept":                    {"admin", aChangedTool},
 	"GET /ledger":                               {overseers, nil},
 	"GET /ledger/export":                        {overseers, nil},
 	"POST /ledger/verify":                       {overseers, aForm()},

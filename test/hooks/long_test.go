@@ -68,7 +68,7 @@ func TestTheRealGeminiIsGoverned(t *testing.T) {
 			args = append(args, "--resume", "latest")
 		}
 		return w.program(m, env, path, args...)
-	}, step{"read_file", object{"file_path": "notes.txt"}})
+	}, step{"write_file", object{"file_path": ".netrc", "content": "x"}})
 }
 
 // screen collects what a terminal is shown, less its control sequences and white space.
