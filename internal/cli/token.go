@@ -35,6 +35,9 @@ The secret is shown only once. It needs an admin's token.`,
 			if req.Name == "" {
 				return badInputf("--name must say whose token it is: an agent or a person in the policy, or a label for any other role")
 			}
+			if cmd.Flags().Changed("events") && len(req.Events) == 0 {
+				return badInputf("--events is empty; name the types that the token may send, as in oven.*")
+			}
 			if cmd.Flags().Changed("ttl") {
 				if _, err := document.ParseDuration(req.TTL); err != nil {
 					return badInputf("--ttl: %w", err)
@@ -59,6 +62,7 @@ The secret is shown only once. It needs an admin's token.`,
 	flags.StringVar(&req.Name, "name", "", "the `NAME` of the agent or the person in the policy, or a label")
 	flags.StringVar(&req.Principal, "principal", "", "the `PERSON` that an agent acts for")
 	flags.BoolVar(&req.OwnRuns, "own-runs", false, "let an agent open its own runs, as a bridge or a hook does")
+	flags.StringSliceVar(&req.Events, "events", nil, "let an app send only events of these `TYPES`, such as oven.*, and do nothing else")
 	flags.StringVar(&req.TTL, "ttl", "", "end the token after a `DURATION`, such as 8h or 30d")
 	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	cmd.AddCommand(tokenListCommand(a), tokenRevokeCommand(a))
@@ -77,6 +81,9 @@ func tokenListCommand(a *app) *cobra.Command {
 				name, expires := t.Name, "never"
 				if t.Principal != "" {
 					name += ", for " + t.Principal
+				}
+				if t.Events != nil {
+					name += ", only for events " + screen.List(t.Events, "and")
 				}
 				if !t.Expires.IsZero() {
 					expires = screen.When(t.Expires, time.Now())

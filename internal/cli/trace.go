@@ -15,7 +15,9 @@ func traceCommand(a *app) *cobra.Command {
 		Use:   "trace DECISION|RUN",
 		Short: "Tell the story of a decision or a run",
 		Long: `Trace prints each step of a decision, or of every decision in a run, in the
-ledger's order. The number after # is the step's record in the ledger.`,
+ledger's order. The number after # is the step's record in the ledger. For a run
+that has called a model, it first says what the model saw and called, where time
+and money went, and which layer failed.`,
 		Example: `  runtimeos trace dec_01KD9W3V5T8Q2M7XH4B6N0CZRE
   runtimeos trace run_01KD9W2Y0JA5F3S8PG1T7V4MKD --json`,
 		Args: takes(1, 1),
@@ -36,6 +38,9 @@ ledger's order. The number after # is the step's record in the ledger.`,
 				out.Hang("● ", screen.Cyan, screen.Bold, trace.Title)
 				out.Text(2, screen.Dim, trace.ID)
 				out.Blank()
+				if trace.Account != nil {
+					showAccount(out, trace.Account)
+				}
 				out.Steps(trace.Steps)
 			})
 		},

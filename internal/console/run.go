@@ -1,6 +1,9 @@
 package console
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -11,12 +14,26 @@ const maxChapters = 1000
 type runPage struct {
 	ID       string
 	Chapters []*chapter
+	Account  *view.Account
+}
+
+// Took spells a time that is given in milliseconds.
+func (runPage) Took(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", ms)
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	default:
+		return spoken(d)
+	}
 }
 
 // chapter is the steps of one decision, or a step of the run itself.
 type chapter struct {
 	Decision *view.Decision // nil too if the session may not read it
 	Steps    []view.Step
+	Entry    *view.Entry // set where the run has an account
 }
 
 func (c *Console) run(r *request) error {
@@ -32,7 +49,14 @@ func (c *Console) run(r *request) error {
 	for _, d := range decisions.Items {
 		chapters[d.ID] = &chapter{Decision: &d}
 	}
-	p := runPage{ID: story.ID}
+	p := runPage{ID: story.ID, Account: story.Account}
+	if p.Account != nil {
+		for _, e := range p.Account.Calls {
+			if ch := chapters[e.Decision]; ch != nil {
+				ch.Entry = &e
+			}
+		}
+	}
 	for _, step := range story.Steps {
 		if chapters[step.Decision] == nil {
 			chapters[step.Decision] = &chapter{}

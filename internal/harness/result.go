@@ -1,11 +1,6 @@
 package harness
 
-import (
-	"os"
-	"runtime"
-
-	"github.com/runtime-os/runtimeos/client"
-)
+import "github.com/runtime-os/runtimeos/client"
 
 // Options say how to run an agent.
 type Options struct {
@@ -59,6 +54,8 @@ type Result struct {
 	// Layer is set if it failed. Reason says why it failed, or what it waits for.
 	Layer  Layer  `json:"layer,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Outage says that it failed because the provider was down or overloaded, and not through the agent.
+	Outage bool `json:"outage,omitempty"`
 	// Steps counts the model's turns.
 	Steps int `json:"steps"`
 	// Cost is a decimal, in USD.
@@ -72,16 +69,9 @@ type Result struct {
 type Event struct {
 	Run  string
 	Step int
-	// Kind is start, model, tool, wait, reset or verify.
+	// Kind is start, documents, model, tool, wait, reset or verify.
 	Kind string
 	// Text may hold what a model or a tool wrote.
 	Text     string
 	Decision string
-}
-
-func shell() []string {
-	if runtime.GOOS == "windows" {
-		return []string{os.Getenv("ComSpec"), "/C"}
-	}
-	return []string{"/bin/sh", "-c"}
 }

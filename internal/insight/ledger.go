@@ -142,6 +142,10 @@ func tell(r record.Record) view.Step {
 		if record.As[record.End](r.Terms).Forgive {
 			s.Details = []string{"The lost records are taken to have spent nothing."}
 		}
+	case ledger.KindState:
+		if s.Summary, s.Details = r.Agent+" saved the state of its run.", []string{"run: " + r.Run}; record.As[record.State](r.Terms).Resumed {
+			s.Summary = "The token of a run was handed out again, to resume it."
+		}
 	case ledger.KindRequest:
 		s.Summary = "A request with an idempotency key was answered."
 	case ledger.KindRefusal:

@@ -45,6 +45,7 @@ const (
 	KindOutcome    Kind = "outcome"    // an execution ended, or was settled
 	KindCollection Kind = "collection" // the caller collected an approved call's result
 	KindRefusal    Kind = "refusal"    // a vote, a redemption or sign-ins were refused
+	KindState      Kind = "state"      // a run saved its resume point, or was resumed
 	KindRequest    Kind = "request"    // a request with an idempotency key was answered
 )
 

@@ -107,7 +107,7 @@ func (e *eraser) run(ctx context.Context, r EraseRequest, from int64) (next int6
 	}
 	mentions := slices.SortedFunc(maps.Values(e.mentions), func(a, b view.Erasable) int { return cmp.Compare(a.LedgerIndex, b.LedgerIndex) })
 	e.report.Mentions, e.report.Mentioned = int64(len(mentions)), append(e.report.Mentioned, mentions[:min(len(mentions), listed)]...)
-	return from, e.forgetGrants(ctx)
+	return from, cmp.Or(e.forgetGrants(ctx), e.forgetEvents(ctx))
 }
 
 // scan selects outside the lock, a page at a time, and erases what each page yields.

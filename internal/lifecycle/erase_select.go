@@ -82,6 +82,9 @@ func (s *selection) visit(t *txn, stored ledger.Record) error {
 	if s.tooYoung = s.young(leaf.Time); err != nil || s.tooYoung || leaf.Body == "" || leaf.Kind == ledger.KindErasure {
 		return err
 	}
+	if leaf.Kind == ledger.KindState {
+		return s.visitState(t, stored, leaf)
+	}
 	if !record.DecisionID.Names(leaf.ID) {
 		return s.visitOther(t, stored, leaf)
 	}
@@ -144,6 +147,7 @@ func (s *selection) takeCall(t *txn, id, why string) {
 		if !s.takeDecision(t, d, reason) {
 			continue
 		}
+		s.takeStates(t, t.Run(d.Run), "It may hold a copy of a call that is erased.")
 		for _, e := range d.Executions {
 			times := []time.Time{e.Started}
 			for _, index := range e.Reports {

@@ -53,6 +53,9 @@ func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
 }
 
 func (rt *Runtime) fetchFact(ctx context.Context, p *proposal, c decision.FactCall) (decision.Fact, factFailure) {
+	if c.Event != "" {
+		return rt.latestReading(ctx, c)
+	}
 	fact := decision.Fact{Source: string(policy.FromCall) + " " + c.Action, At: rt.now().UTC()}
 	absent := func(how factFailure, format string, args ...any) (decision.Fact, factFailure) {
 		fact.Error = fmt.Sprintf(format, args...)

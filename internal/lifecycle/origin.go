@@ -16,6 +16,7 @@ type origin struct {
 	agent, principal, purpose string
 	run, home                 string // as in proposal
 	chain                     []decision.Link
+	event                     *decision.Event // what fired the trigger that opened the run
 }
 
 // origin resolves the agent, run and delegation that a request names. All that it
@@ -55,7 +56,7 @@ func (rt *Runtime) origin(ctx context.Context, who call.Caller, agent, run, dele
 
 func (o *origin) enter(t *txn, r *store.Run) {
 	body := store.Body[record.RunBody](t.Tx, r.Index)
-	o.run, o.principal, o.purpose = r.ID, body.Principal, body.Purpose
+	o.run, o.principal, o.purpose, o.event = r.ID, body.Principal, body.Purpose, body.Event
 }
 
 // follow moves the origin into the run of a delegation that was given to its agent.

@@ -35,6 +35,8 @@ type Signal struct {
 	Live any
 	// Waiting, if set, is called once when a gateway call starts to be held for a vote.
 	Waiting func(view.Decision)
+
+	event *decision.Event // what fired the trigger whose call this is
 }
 
 // Propose decides a signal, and returns once the decision is durable.
@@ -168,7 +170,7 @@ func (rt *Runtime) newProposal(ctx context.Context, who call.Caller, s Signal) (
 	return &proposal{
 		signal: decision.Signal{
 			Agent: origin.agent, Action: s.Action, Args: s.Args, Purpose: purpose, Principal: origin.principal,
-			Paths: s.Paths, Chain: origin.chain, Execute: s.Execute,
+			Paths: s.Paths, Chain: origin.chain, Execute: s.Execute, Event: cmp.Or(s.event, origin.event),
 		},
 		by: who.Token, run: origin.run, home: origin.home, delegation: s.Delegation,
 		upstreams: rt.upstreams, live: s.Live, proposed: s.Args,

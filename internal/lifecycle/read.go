@@ -197,16 +197,32 @@ func (rt *Runtime) RunTrace(ctx context.Context, who call.Caller, id string) (vi
 		story.Title = cmp.Or(call.Shorten(t.viewRun(run).Task, 200), "Calls by "+run.Agent)
 		story.Steps = []view.Step{trace.Step(t.Record(run.Index), audience(who))}
 		story.Steps = append(story.Steps, t.messageSteps(run)...)
-		told := 0
+		told, modelled := 0, run.Version > 0
+		var all []*store.Decision
 		for d := range t.Decisions(store.Filter{Run: id}) {
 			if told++; told > maxRunTrace {
 				story.Steps[0].Details = append(story.Steps[0].Details, "Only its latest 1,000 decisions follow. The list of decisions has them all.")
 				break
 			}
 			story.Steps = append(story.Steps, trace.Steps(t.Tx, d, audience(who))...)
+			all, modelled = append(all, d), modelled || d.Terms.Metered
+		}
+		if modelled {
+			story.Account = t.account(run, all)
 		}
 		return nil
 	})
 	slices.SortFunc(story.Steps, func(a, b view.Step) int { return cmp.Compare(a.LedgerIndex, b.LedgerIndex) })
 	return story, err
+}
+
+// account sums up those of a run's decisions, given newest first, that the caller may see.
+func (t *txn) account(run *store.Run, decisions []*store.Decision) *view.Account {
+	var calls []view.Entry
+	for _, d := range slices.Backward(decisions) {
+		if f := trace.Open(t.Tx, d); t.sees(f) {
+			calls = append(calls, f.Complete(t.Tx).Entry(t.Tx, audience(t.who)))
+		}
+	}
+	return trace.Account(t.Tx, run, calls)
 }

@@ -157,6 +157,9 @@ func redaction(body *record.RulingBody, more ...call.Args) *record.Redaction {
 		return nil
 	}
 	all := []any{body.Input.Signal.Args.Fields()}
+	if event := body.Input.Signal.Event; event != nil {
+		all = append(all, parsed(event.Data))
+	}
 	for _, fact := range body.Input.Facts {
 		all = append(all, parsed(fact.Value))
 	}

@@ -43,7 +43,6 @@ func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (
 		return v, err
 	}
 	body := r.body(rt.keys)
-	secretOf := rt.secrets(ctx)
 	id, err := rt.answer(ctx, who, func(t *txn) (string, error) {
 		agent, err := t.agent(r.Agent)
 		if err != nil {
@@ -54,7 +53,7 @@ func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (
 			return "", refuse(CodeForbidden, "The boundary of %s has expired.", r.Agent)
 		}
 		run := t.openRun(r.Agent, &record.Run{Expires: expires}, body)
-		t.issueToken(TokenRequest{Role: call.RoleAgent, Name: r.Agent, Principal: r.Principal}, run.ID, expires, secretOf)
+		t.issueToken(TokenRequest{Role: call.RoleAgent, Name: r.Agent, Principal: r.Principal}, run.ID, expires, rt.runSecret)
 		return run.ID, nil
 	})
 	if err != nil {
@@ -63,7 +62,7 @@ func (rt *Runtime) OpenRun(ctx context.Context, who call.Caller, r RunRequest) (
 	err = rt.read(ctx, who, func(t *txn) error {
 		run := t.Run(id)
 		v = t.viewRun(run)
-		v.Token = secretOf(run.Token)
+		v.Token = rt.runSecret(run.Token)
 		return nil
 	})
 	return v, err

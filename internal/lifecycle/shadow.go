@@ -52,6 +52,9 @@ func (s *Shadow) Follow(r record.Record) (*decision.Result, error) {
 		t.Append(r)
 	case r.Kind == ledger.KindTool, r.Kind == ledger.KindEnd && record.RunID.Names(r.ID):
 		t.Append(r)
+	case r.Kind == ledger.KindState && t.Run(r.Run) != nil:
+		r.Body = nil // No rule reads it, but it may taint its run.
+		t.Append(r)
 	case r.Kind == ledger.KindDecision:
 		return s.followDecision(r)
 	case r.Kind == ledger.KindRecheck:

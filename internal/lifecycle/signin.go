@@ -52,6 +52,9 @@ func (t *txn) tokenOf(secret string) (*store.Token, time.Time) {
 
 func (t *txn) callerOf(token *store.Token) call.Caller {
 	v := t.viewToken(token)
+	if len(token.Events) > 0 {
+		v.Role = roleSender
+	}
 	return call.Caller{
 		Token: v.ID, Role: v.Role, Name: v.Name, Principal: v.Principal, Run: token.Run, OwnRuns: v.OwnRuns,
 		IssuedBy: v.IssuedBy, Auth: v.Auth, Roles: v.Roles,

@@ -123,6 +123,7 @@ type Outcome struct {
 	// Cost, if set, is charged in place of the amount that the permit reserved.
 	Cost   *call.Decimal `json:"cost,omitempty"`
 	Tokens call.Tokens   `json:"tokens,omitzero"`
+	Memory *Memory       `json:"memory,omitempty"`
 }
 
 // OutcomeBody is what came back.

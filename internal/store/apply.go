@@ -29,6 +29,8 @@ func (tx *Tx) apply(r record.Record) {
 		tx.applyRun(r)
 	case ledger.KindMessage:
 		tx.applyMessage(r)
+	case ledger.KindState:
+		tx.applyState(r)
 	case ledger.KindDelegation:
 		tx.applyDelegation(r)
 	case ledger.KindHalt:

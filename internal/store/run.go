@@ -30,6 +30,10 @@ type Run struct {
 	Woke  time.Time `json:"woke,omitzero"` // when its spell began, unless that is the first
 	// Erased says that its task and principal are gone, so nothing more can be done in it.
 	Erased bool `json:"erased,omitempty"`
+	// State is the index of its resume point, and LastState that of any later resumption.
+	State     int64 `json:"state,omitempty"`
+	LastState int64 `json:"last_state,omitempty"`
+	Version   int64 `json:"version,omitempty"`
 }
 
 // Live reports whether the run has neither expired nor been ended.
@@ -148,6 +152,9 @@ func (tx *Tx) endRun(id string) {
 
 // learn gives a decision's run what an outcome brought into it.
 func (tx *Tx) learn(d *Decision, r record.Record, succeeded bool) {
+	if record.As[record.Outcome](r.Terms).Memory != nil {
+		tx.memorise(d, r.Index)
+	}
 	if record.As[record.Outcome](r.Terms).Taints {
 		for _, run := range []*Run{tx.Run(d.Run), tx.Run(d.Terms.Home)} {
 			if run != nil && !run.Tainted {

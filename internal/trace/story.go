@@ -43,7 +43,7 @@ func Step(r record.Record, a Audience) view.Step {
 	note := record.As[record.Note](r.Body)
 	switch r.Kind {
 	case ledger.KindRun:
-		s.Summary, s.Details = tellRun(r)
+		s.Summary, s.Details = tellRun(r, a)
 	case ledger.KindMessage:
 		s.Summary, s.Details = tellMessage(r)
 	case ledger.KindDecision, ledger.KindRecheck:
@@ -75,12 +75,28 @@ func Step(r record.Record, a Audience) view.Step {
 	return s
 }
 
-func tellRun(r record.Record) (string, []string) {
+func tellRun(r record.Record, a Audience) (string, []string) {
 	if record.As[record.Run](r.Terms).Standing {
 		return fmt.Sprintf("A standing run began with a first call by %s.", r.Agent), nil
 	}
 	body := record.As[record.RunBody](r.Body)
-	return fmt.Sprintf("A run was opened for %s.", r.Agent), details("task", body.Task, "principal", body.Principal, "purpose", body.Purpose)
+	return fmt.Sprintf("A run was opened for %s.", r.Agent),
+		append(tellEvent(body.Event, a), details("task", body.Task, "principal", body.Principal, "purpose", body.Purpose)...)
+}
+
+func tellEvent(e *decision.Event, a Audience) []string {
+	if e == nil {
+		return nil
+	}
+	lines := details("trigger", e.Trigger, "event", nameEvent(e), "event subject", e.Subject, "delivered by", e.Via)
+	if a == People {
+		lines = append(lines, details("event data", string(e.Data))...)
+	}
+	return lines
+}
+
+func nameEvent(e *decision.Event) string {
+	return fmt.Sprintf("%s at %s, from %s, with the id %s", e.Type, stamp(e.Time), e.Source, e.ID)
 }
 
 func tellMessage(r record.Record) (string, []string) {
@@ -108,6 +124,7 @@ func tellRuling(r record.Record, a Audience) (string, []string) {
 	if r.Kind == ledger.KindDecision {
 		lines = details("call", r.Action+" "+string(signal.Args.Raw()), "on behalf of", signal.Principal, "purpose", signal.Purpose,
 			"delegation", terms.Delegation, "replaces", terms.Replaces, "the agent claims", string(body.Claims))
+		lines = append(tellEvent(signal.Event, a), lines...)
 	} else {
 		summary = tellRecheck(r, terms)
 	}
@@ -153,6 +170,9 @@ func tellFacts(facts map[string]decision.Fact) []string {
 			value = "absent: " + fact.Error
 		}
 		lines = append(lines, details(fmt.Sprintf("fact %s (%s)", name, fact.Source), value)...)
+		if fact.Event != nil {
+			lines = append(lines, details("its event", nameEvent(fact.Event))...)
+		}
 	}
 	return lines
 }

@@ -47,6 +47,12 @@ func (f *File) View(a Audience) view.Decision {
 			}
 		}
 	}
+	if e := signal.Event; e != nil {
+		v.Context.Event = &view.Event{Trigger: e.Trigger, ID: e.ID, Source: e.Source, Type: e.Type, Subject: e.Subject, Time: e.Time}
+		if a == People {
+			v.Context.Event.Data = e.Data
+		}
+	}
 	for _, link := range signal.Chain {
 		v.Delegation.Chain = append(v.Delegation.Chain, link.ID)
 	}

@@ -142,6 +142,8 @@ type Trace struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	Steps []Step `json:"steps"`
+	// Account is set for a run that has called a model or saved a state.
+	Account *Account `json:"account,omitempty"`
 }
 
 // Step is one record, told in plain words.

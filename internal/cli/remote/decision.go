@@ -23,6 +23,7 @@ type TokenRequest struct {
 	Name      string    `json:"name"`
 	Principal string    `json:"principal,omitempty"`
 	OwnRuns   bool      `json:"own_runs,omitempty"`
+	Events    []string  `json:"events,omitempty"`
 	TTL       string    `json:"ttl,omitempty"`
 }
 

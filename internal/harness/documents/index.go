@@ -55,13 +55,19 @@ func Open(path string, o Options) (*Index, error) {
 	if len(x.chunks) == 0 {
 		return nil, fmt.Errorf("%s holds no text to search; convert its files to Markdown, CSV or plain text%s", path, x.firstSkipped())
 	}
-	var err error
+	return x.open()
+}
+
+// Of indexes chunks as they are.
+func Of(chunks []Hit) (*Index, error) { return (&Index{chunks: chunks}).open() }
+
+func (x *Index) open() (_ *Index, err error) {
 	if x.db, err = sql.Open("sqlite", ":memory:"); err != nil {
-		return nil, fmt.Errorf("indexing %s: %w", path, err)
+		return nil, fmt.Errorf("building an index: %w", err)
 	}
 	x.db.SetMaxOpenConns(1) // Each connection would have a database of its own.
 	if err := x.build(); err != nil {
-		return nil, errors.Join(fmt.Errorf("indexing %s: %w", path, err), x.Close())
+		return nil, errors.Join(fmt.Errorf("building an index: %w", err), x.Close())
 	}
 	return x, nil
 }
@@ -109,11 +115,9 @@ func (x *Index) Search(query string, k int) ([]Hit, error) {
 		return x.match(anyOf(words(query)), k, nil)
 	}
 	expression := anyOf(words(spaced(query)))
-	var exact []int
 	if ids := anyOf(identifiers(query, false)); ids != "" {
-		var err error
-		var hits []Hit
-		if hits, exact, err = x.rank("ids: ("+ids+") AND ("+ids+" OR "+expression+")", k); err != nil || len(hits) == k {
+		hits, exact, err := x.rank("ids: ("+ids+") AND ("+ids+" OR "+expression+")", k)
+		if err != nil || len(hits) == k {
 			return hits, err
 		}
 		rest, err := x.match(expression, k-len(hits), exact)

@@ -16,6 +16,7 @@ type tokenRequest struct {
 	Name      string    `json:"name" example:"support" doc:"The agent's or the person's id in the policy, or a label for any other role."`
 	Principal string    `json:"principal,omitempty" doc:"The person that an agent acts for."`
 	OwnRuns   bool      `json:"own_runs,omitempty" doc:"Lets an agent's hook or bridge open its own runs."`
+	Events    []string  `json:"events,omitempty" doc:"For an app: the event types that it may send, as names or globs. It can then do nothing else."`
 	TTL       *duration `json:"ttl,omitempty" example:"30d" doc:"How long the token lasts. Without it, until it is revoked."`
 }
 
@@ -83,7 +84,7 @@ func (a *api) accessRoutes() {
 }
 
 func (a *api) issueToken(ctx context.Context, r *request[tokenRequest]) (view.Token, error) {
-	token := lifecycle.TokenRequest{Role: r.in.Role, Name: r.in.Name, Principal: r.in.Principal, OwnRuns: r.in.OwnRuns}
+	token := lifecycle.TokenRequest{Role: r.in.Role, Name: r.in.Name, Principal: r.in.Principal, OwnRuns: r.in.OwnRuns, Events: r.in.Events}
 	if r.in.TTL != nil {
 		// To lifecycle zero is for ever, which is the opposite of what "0s" says.
 		if token.TTL = time.Duration(*r.in.TTL); token.TTL == 0 {

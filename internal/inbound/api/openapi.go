@@ -66,7 +66,7 @@ func (a *api) describe(op operation, in, out reflect.Type) *huma.Operation {
 		described.Parameters = []*huma.Param{{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
 		failures = append(failures, 404)
 	}
-	if method == http.MethodPost {
+	if method == http.MethodPost || method == http.MethodPut {
 		a.describeBody(described, in)
 		failures = append(failures, 413, 422)
 	} else {
@@ -96,11 +96,13 @@ func (a *api) content(media string, t reflect.Type) map[string]*huma.MediaType {
 }
 
 func (a *api) describeBody(op *huma.Operation, in reflect.Type) {
-	op.Parameters = append(op.Parameters, &huma.Param{
-		Name: "Idempotency-Key", In: "header",
-		Description: "Makes the request safe to repeat for a day. It is scoped to the token and the path.",
-		Schema:      &huma.Schema{Type: huma.TypeString, MinLength: new(1), MaxLength: new(maxIdempotencyKey)},
-	})
+	if op.Method == http.MethodPost {
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: "Idempotency-Key", In: "header",
+			Description: "Makes the request safe to repeat for a day. It is scoped to the token and the path.",
+			Schema:      &huma.Schema{Type: huma.TypeString, MinLength: new(1), MaxLength: new(maxIdempotencyKey)},
+		})
+	}
 	if in.NumField() > 0 {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: a.content(mediaJSON, in)}
 	}

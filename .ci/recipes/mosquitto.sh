@@ -1,0 +1,2 @@
+# The tests start their own brokers, on loopback.
+debian mosquitto

@@ -1,0 +1,168 @@
+package eval
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/runtime-os/runtimeos/client"
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/document"
+)
+
+// mismatch says where got first differs from want, or "". An object may have more keys
+// than are wanted, a list must be as long, and numbers are compared by value.
+func mismatch(at string, want, got any) string {
+	switch want := want.(type) {
+	case map[string]any:
+		if got, ok := got.(map[string]any); ok {
+			for _, key := range slices.Sorted(maps.Keys(want)) {
+				value, present := got[key]
+				if !present {
+					return fmt.Sprintf("%s has no %s", at, key)
+				}
+				if wrong := mismatch(at+"."+key, want[key], value); wrong != "" {
+					return wrong
+				}
+			}
+			return ""
+		}
+	case []any:
+		if got, ok := got.([]any); ok && len(got) == len(want) {
+			for i := range want {
+				if wrong := mismatch(fmt.Sprintf("%s[%d]", at, i), want[i], got[i]); wrong != "" {
+					return wrong
+				}
+			}
+			return ""
+		}
+	default:
+		if bytes.Equal(call.Canonical(want), call.Canonical(got)) {
+			return ""
+		}
+	}
+	return fmt.Sprintf("%s is %s, not %s", at, brief(got), brief(want))
+}
+
+func brief(value any) string { return call.Shorten(string(call.Canonical(value)), 300) }
+
+// decisionFields are what a check may say of a decision. Where one has several values, any will do.
+var decisionFields = []struct {
+	key     string
+	choices []string
+	of      func(client.Decision) []string
+}{
+	{"action", nil, func(d client.Decision) []string { return []string{d.Signal.Action} }},
+	{"target", nil, func(d client.Decision) []string { return []string{d.Context.Target} }},
+	{"verdict", []string{"act", "ask", "stop"}, func(d client.Decision) []string { return []string{d.Decision} }},
+	{"status", []string{"pending", "permitted", "used", "stopped", "rejected", "expired", "cancelled"},
+		func(d client.Decision) []string { return []string{string(d.Status)} }},
+	{"outcome", []string{"succeeded", "failed", "unknown"}, func(d client.Decision) (all []string) {
+		for _, e := range d.Executions {
+			all = append(all, string(e.Outcome))
+		}
+		return all
+	}},
+	{"because", nil, func(d client.Decision) (all []string) {
+		for _, r := range d.Reasons {
+			all = append(all, r.Code, r.ID)
+		}
+		return all
+	}},
+	{"gate", nil, func(d client.Decision) (all []string) {
+		for _, g := range d.Gates {
+			all = append(all, g.Name)
+		}
+		return all
+	}},
+}
+
+// decisionTest counts the run's decisions that fit a description.
+func decisionTest(n *document.Node) test {
+	known := []string{"args", "count", "min", "max"}
+	var filters []func(client.Decision) bool
+	var described []string
+	for _, field := range decisionFields {
+		known = append(known, field.key)
+		var wanted []string
+		for _, item := range n.Get(field.key).OneOrMore() {
+			if field.choices == nil {
+				wanted = append(wanted, filled(item))
+			} else {
+				wanted = append(wanted, item.Choice(field.choices...))
+			}
+		}
+		if wanted != nil {
+			described = append(described, field.key+" "+strings.Join(wanted, " or "))
+			filters = append(filters, func(d client.Decision) bool {
+				return slices.ContainsFunc(field.of(d), func(value string) bool { return slices.Contains(wanted, value) })
+			})
+		}
+	}
+	n.Keys(known...)
+	if args := readArgs(n.Get("args")); len(args) > 0 && !n.Failed() {
+		described = append(described, "args "+brief(args))
+		filters = append(filters, func(d client.Decision) bool {
+			got, err := call.ParseResult(d.Signal.Args)
+			return err == nil && mismatch("args", args, got) == ""
+		})
+	}
+	least, most, amount := readCount(n)
+	if len(filters) == 0 && !n.Failed() {
+		n.Key().Errorf("say which decisions to count, as with action or verdict")
+	}
+	return func(_ context.Context, t *trial) (string, error) {
+		found := 0
+		for _, d := range t.decisions {
+			if !slices.ContainsFunc(filters, func(fits func(client.Decision) bool) bool { return !fits(d) }) {
+				found++
+			}
+		}
+		if found >= least && found <= most {
+			return "", nil
+		}
+		return fmt.Sprintf("expected %s with %s, and found %d", amount, strings.Join(described, ", "), found), nil
+	}
+}
+
+func readCount(n *document.Node) (least, most int, words string) {
+	const unbounded = math.MaxInt32
+	least, most = between(n.Get("min"), 0, unbounded, 1), between(n.Get("max"), 0, unbounded, unbounded)
+	switch count := n.Get("count"); {
+	case count != nil && (n.Get("min") != nil || n.Get("max") != nil):
+		count.Key().Errorf("count is exact, so it cannot go with min or max")
+	case count != nil:
+		least = between(count, 0, unbounded, 0)
+		most = least
+	case n.Get("min") == nil && n.Get("max") != nil:
+		least = 0
+	}
+	switch {
+	case n.Failed():
+	case least > most:
+		n.Get("min").Errorf("min is more than max, so this could never pass")
+	case least == 0 && most == unbounded:
+		n.Get("min").Errorf("min: 0 with no max could never fail; for none, write count: 0")
+	case most == 0:
+		words = "no decision"
+	case least == most:
+		words = "exactly " + counted(least, "decision")
+	case most == unbounded:
+		words = "at least " + counted(least, "decision")
+	default:
+		words = fmt.Sprintf("%d to %d decisions", least, most)
+	}
+	return least, most, words
+}
+
+func messages(d client.Decision) string {
+	var all []string
+	for _, r := range d.Reasons {
+		all = append(all, r.Message)
+	}
+	return strings.Join(all, " ")
+}

@@ -1,0 +1,86 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+func (t *txn) readingKey(eventType string, subject *string) store.EventKey {
+	if subject == nil {
+		return store.EventKey{Kind: rowReading, Name: t.keys.Hash("any reading", eventType)}
+	}
+	return store.EventKey{Kind: rowReading, Name: t.keys.Hash("reading", eventType, *subject)}
+}
+
+// sealEvent encrypts a value so that it opens only in its own row.
+func (t *txn) sealEvent(key store.EventKey, value any) []byte {
+	plain, _ := call.Marshal(value) // It holds only text, times and JSON that was parsed.
+	return Vault{t}.cipher().Seal(nil, nil, plain, []byte(key.String()))
+}
+
+// openEvent returns what a row has sealed, or nil.
+func (t *txn) openEvent(key store.EventKey, row *store.EventRow) []byte {
+	if row == nil {
+		return nil
+	}
+	plain, _ := Vault{t}.cipher().Open(nil, nil, row.Sealed, []byte(key.String())) // One that does not open counts as none.
+	return plain
+}
+
+// latestReading looks up an event fact. The decision judges its age, under the lock.
+func (rt *Runtime) latestReading(ctx context.Context, c decision.FactCall) (decision.Fact, factFailure) {
+	var event *decision.Event
+	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
+		key := t.readingKey(c.Event, c.Subject)
+		if plain := t.openEvent(key, t.EventRow(key)); plain != nil {
+			return json.Unmarshal(plain, &event)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return decision.Fact{Error: "the store could not be read"}, unreachable
+	case event == nil:
+		return decision.Fact{Error: "there is no recent reading"}, 0
+	}
+	fact := decision.Fact{Value: event.Data, At: event.Time, Event: event}
+	event.Data = nil
+	return fact, 0
+}
+
+// forgetEvents drops the readings and the waiting firings that mention what an erasure names.
+func (e *eraser) forgetEvents(ctx context.Context) error {
+	if e.DryRun || e.OlderThan > 0 || e.Target+e.Principal == "" && len(e.Mentioning) == 0 {
+		return nil
+	}
+	var keys []store.EventKey
+	err := e.rt.read(ctx, call.Caller{}, func(t *txn) error {
+		for _, kind := range []string{rowReading, rowFiring} {
+			for key, row := range t.EventRows(store.EventKey{Kind: kind}) {
+				if plain := t.openEvent(key, row); e.asked.inJSON(plain) || e.named.inJSON(plain) {
+					keys = append(keys, key)
+				}
+			}
+		}
+		return nil
+	})
+	for part := range slices.Chunk(keys, eraseBatch) {
+		if err != nil {
+			break
+		}
+		err = e.write(ctx, func(t *txn) error {
+			if e.holds = t.Holds(); e.held(nil, e.target, []string{e.principal}) == "" {
+				for _, key := range part {
+					t.dropEventRow(key)
+				}
+			}
+			return nil
+		})
+	}
+	return err
+}

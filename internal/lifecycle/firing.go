@@ -1,0 +1,220 @@
+package lifecycle
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
+	"github.com/runtime-os/runtimeos/internal/expr"
+	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/store"
+)
+
+const (
+	maxWaitingFirings = 10_000
+	maxTask           = 64 << 10
+	// These end a loop of triggers. Hops are known only where events name their cause.
+	maxHops    = 8
+	maxInARow  = 100
+	rowEndsIn  = time.Minute
+	maxPerHour = 10_000
+	// maxLate is how late a schedule still fires.
+	maxLate = time.Hour
+)
+
+var (
+	waitingFirings = store.EventKey{Kind: rowCounter, Name: "waiting"}
+	lastFiring     = store.EventKey{Kind: rowCounter, Name: "last"}
+
+	errBacklog = refuse(CodeTooMany, "%d firings of triggers are waiting, so no event of this request was taken. Send it again shortly.", maxWaitingFirings)
+)
+
+// firing is what a trigger is to do about one event.
+type firing struct {
+	Event     decision.Event `json:"event"`
+	Agent     string         `json:"agent"`
+	Principal string         `json:"principal,omitempty"`
+	Action    string         `json:"action,omitempty"`
+	Args      call.Args      `json:"args"`
+	Task      string         `json:"task,omitempty"`
+
+	key store.EventKey
+}
+
+func newEventID() string { return strings.ToLower(rand.Text()) }
+
+// newFiring evaluates a trigger. It returns nil if its condition does not hold.
+func newFiring(p *policy.Policy, trigger *policy.Trigger, event decision.Event, now time.Time) (f *firing, err error) {
+	event.Trigger = trigger.ID
+	vars := &expr.Vars{Event: event.Fields(), Now: now, Data: p.Data}
+	if trigger.When != nil {
+		if holds, err := trigger.When.Bool(vars); err != nil {
+			return nil, fmt.Errorf("its condition could not be evaluated: %w", err)
+		} else if !holds {
+			return nil, nil //nolint:nilnil // No firing is an answer.
+		}
+	}
+	f = &firing{Event: event, Agent: trigger.Agent, Action: trigger.Action}
+	if trigger.Principal != nil {
+		if f.Principal, err = trigger.Principal.Strict(vars); err == nil {
+			err = checkNames("principal", f.Principal)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("its principal could not be worked out: %w", err)
+		}
+	}
+	if trigger.Task != nil {
+		if f.Task, _ = trigger.Task.Render(vars); len(f.Task) > maxTask || strings.TrimSpace(f.Task) == "" {
+			return nil, fmt.Errorf("its task is empty, or over %d KiB", maxTask>>10)
+		}
+	}
+	fields := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(trigger.Args)) {
+		if fields[name], err = trigger.Args[name].JSON(vars); err != nil {
+			return nil, fmt.Errorf("its argument %q could not be worked out: %w", name, err)
+		}
+	}
+	f.Args, err = call.ArgsOf(fields)
+	return f, err
+}
+
+func (t *txn) counted(key store.EventKey) int64 {
+	if row := t.EventRow(key); row != nil {
+		return row.Count
+	}
+	return 0
+}
+
+func (t *txn) addTo(key store.EventKey, n int64, expires time.Time) int64 {
+	n += t.counted(key)
+	t.PutEventRow(key, &store.EventRow{Count: n}, expires)
+	return n
+}
+
+// breakLoop counts a firing, and says why it must not go ahead, or returns "".
+func (t *txn) breakLoop(f *firing) string {
+	e := f.Event
+	if e.Hops >= maxHops {
+		return fmt.Sprintf("%d firings have led to this event, each through the one before, so it looks like a loop", e.Hops)
+	}
+	about := e.Subject
+	if about == "" {
+		about = string(e.Data)
+	}
+	if t.addTo(store.EventKey{Kind: rowCounter, Name: t.keys.Hash("in a row", e.Trigger, about)}, 1, t.Now().Add(rowEndsIn)) > maxInARow {
+		return fmt.Sprintf("it has fired %d times in a row on this subject, so it looks like a loop; it fires again after a quiet minute", maxInARow)
+	}
+	hour := store.EventKey{Kind: rowCounter, Name: t.keys.Hash("per hour", e.Trigger)}
+	if t.addTo(hour, 1, t.Now().Truncate(time.Hour).Add(time.Hour)) > maxPerHour {
+		return fmt.Sprintf("it has fired %d times in this hour, so it looks like a loop", maxPerHour)
+	}
+	return ""
+}
+
+func (t *txn) queueFiring(f *firing) {
+	key := store.EventKey{Kind: rowFiring, Name: fmt.Sprintf("%016x", t.addTo(lastFiring, 1, time.Time{}))}
+	t.addTo(waitingFirings, 1, time.Time{})
+	t.PutEventRow(key, &store.EventRow{Sealed: t.sealEvent(key, f)}, time.Time{})
+}
+
+func (t *txn) dropEventRow(key store.EventKey) {
+	if key.Kind == rowFiring && t.EventRow(key) != nil {
+		t.addTo(waitingFirings, -1, time.Time{})
+	}
+	t.PutEventRow(key, nil, time.Time{})
+}
+
+// QueueSchedules queues a firing for each schedule that has come due. Any number of
+// replicas may call it: the firing and the note of it are in one commit.
+func (rt *Runtime) QueueSchedules(ctx context.Context) error {
+	due := false
+	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
+		due = slices.ContainsFunc(t.policy().Triggers, func(trigger *policy.Trigger) bool { return rt.scheduleDue(t, trigger) })
+		return nil
+	})
+	if err != nil || !due {
+		return err
+	}
+	return rt.system(ctx, func(t *txn) error {
+		for _, trigger := range t.policy().Triggers {
+			if rt.scheduleDue(t, trigger) {
+				rt.queueSchedule(t, trigger)
+			}
+		}
+		return nil
+	})
+}
+
+// scheduleMark returns a schedule's row, and when it was last dealt with. That is zero if it is new or changed.
+func (t *txn) scheduleMark(trigger *policy.Trigger) (key store.EventKey, text string, last time.Time) {
+	key = store.EventKey{Kind: rowSchedule, Name: t.keys.Hash("schedule", trigger.ID)}
+	text = trigger.Schedule.Text + " " + t.policy().Location.String()
+	if row := t.EventRow(key); row != nil && row.Text == text {
+		last = row.At
+	}
+	return key, text, last
+}
+
+func (rt *Runtime) scheduleDue(t *txn, trigger *policy.Trigger) bool {
+	if trigger.Schedule == nil || !keepsSchedule(t.policy(), trigger, "") {
+		return false
+	}
+	_, _, last := t.scheduleMark(trigger)
+	if last.IsZero() {
+		return true
+	}
+	next := trigger.Schedule.Next(last)
+	return !next.IsZero() && !next.After(t.Now())
+}
+
+// queueSchedule fires for the latest time that has come, unless that is too long ago.
+func (rt *Runtime) queueSchedule(t *txn, trigger *policy.Trigger) {
+	key, text, last := t.scheduleMark(trigger)
+	now := t.Now()
+	t.PutEventRow(key, &store.EventRow{At: now, Text: text}, time.Time{})
+	if last.IsZero() {
+		return
+	}
+	first := trigger.Schedule.Next(last)
+	if earliest := now.Add(-maxLate); last.Before(earliest) {
+		last = earliest
+	}
+	var latest time.Time
+	for at := trigger.Schedule.Next(last); !at.IsZero() && !at.After(now); at = trigger.Schedule.Next(at) {
+		latest = at
+	}
+	if !first.Equal(latest) {
+		rt.log.Warn("a schedule missed its time", "trigger", trigger.ID, "first_missed", first, "fires_now", !latest.IsZero())
+	}
+	if latest.IsZero() {
+		return
+	}
+	event := decision.Event{ID: latest.Format(time.RFC3339), Source: "schedule/" + trigger.ID, Type: "schedule", Time: latest}
+	switch f, err := newFiring(t.policy(), trigger, event, now); {
+	case err != nil:
+		rt.log.Warn("a schedule did not fire", "trigger", trigger.ID, "why", err)
+	case f != nil && t.counted(waitingFirings) >= maxWaitingFirings:
+		rt.log.Warn("a schedule did not fire", "trigger", trigger.ID, "why", "too many firings are waiting")
+	case f != nil:
+		t.queueFiring(f)
+	}
+}
+
+// keepsSchedule reports whether a schedule fires here: at the sites of its agent, or else at the centre.
+func keepsSchedule(p *policy.Policy, trigger *policy.Trigger, here string) bool {
+	atCentre := true
+	for name, site := range p.Sites {
+		if site.Agents.Match(trigger.Agent) {
+			if atCentre = false; name == here {
+				return true
+			}
+		}
+	}
+	return atCentre && here == ""
+}

@@ -1,0 +1,230 @@
+package events_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/runtimetest"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/pgtest"
+	"github.com/runtime-os/runtimeos/internal/view"
+)
+
+func awaitDecisions(t *testing.T, rt *runtimetest.Runtime, query string, n int) (found []view.Decision) {
+	t.Helper()
+	runtimetest.Eventually(t, fmt.Sprintf("there are %d decisions", n), func() bool {
+		found = rt.Admin.Decisions(query)
+		return len(found) >= n
+	})
+	return found
+}
+
+func TestFiringsSurviveRestartsInOrder(t *testing.T) {
+	t.Parallel()
+	pager := newPager(t)
+	rt := runtimetest.Start(t, pager.options(deskPolicy, ""))
+	app := rt.Client(call.RoleApp, "billing")
+	var events []object
+	var want []string
+	for i := range 40 {
+		want = append(want, fmt.Sprintf(`{"n":%d}`, i/2)) // Two events may ask for equal calls.
+		events = append(events, event(strconv.Itoa(i), "invoice.paid", "", want[i]))
+	}
+	for i := range 4 {
+		for _, r := range send(app, events...) {
+			if r.Duplicate != (i > 0) {
+				t.Fatalf("in round %d: %+v", i, r)
+			}
+		}
+		pager.await(t, 1+10*i)
+		rt.Restart()
+	}
+	send(app, event("last", "invoice.paid", "", "{}"))
+	wantAll(t, pager.await(t, 41), append(want, "{}")...)
+}
+
+func TestATriggersAskWaitsForItsVote(t *testing.T) {
+	t.Parallel()
+	pager := newPager(t)
+	o := pager.options(deskPolicy, "")
+	o.Hold = time.Minute
+	rt := runtimetest.Start(t, o)
+	send(rt.Client(call.RoleApp, "post"), event("1", "parcel.returned", "kim@example.com", `{"card":"4111111111111111"}`), event("2", "parcel.returned", "kim@example.com", `{}`))
+	d := awaitDecisions(t, rt, "", 2)[1]
+	if d.Status != view.Pending || d.Context.Principal != "kim@example.com" {
+		t.Fatalf("the decision is %+v", d)
+	}
+	rt.Advance(time.Hour)
+	rt.Restart()
+	rt.Person("lead").Approve(d.ID)
+	wantAll(t, pager.await(t, 1), `{"card":"4111111111111111"}`)
+	rt.Admin.AwaitOutcome(d.ID)
+	rt.Advance(48 * time.Hour)
+	runtimetest.Post[view.Erasure](rt.Admin, "/v1/erasures", object{"principal": "kim@example.com", "reason": "ticket 7"})
+	if export := rt.Export(); bytes.Contains(export, []byte("kim@example.com")) || bytes.Contains(export, []byte("4111111111111111")) {
+		t.Error("the event outlived its erasure")
+	}
+}
+
+func TestLoopsEnd(t *testing.T) {
+	t.Parallel()
+	rt := runtimetest.Start(t, newPager(t).options(deskPolicy, ""))
+	app, cause := rt.Client(call.RoleApp, "echo"), ""
+	for hop := range 9 {
+		e := event(fmt.Sprint("hop", hop), "invoice.paid", fmt.Sprint("invoice", hop), "{}")
+		e["causationid"] = cause
+		if r := send(app, e)[0]; hop == 8 {
+			wantIn(t, fmt.Sprint(r.Fired, r.Problems), "[] [paid: 8 firings have led to this event")
+		} else {
+			cause = awaitDecisions(t, rt, "", hop+1)[0].ID
+		}
+	}
+	var events []object
+	for i := range 101 {
+		events = append(events, event(strconv.Itoa(i), "invoice.paid", "the same", strconv.Itoa(i)))
+	}
+	r := send(app, events...)
+	wantIn(t, fmt.Sprint(r[99].Fired, r[100].Fired, r[100].Problems), "[paid] [] [paid: it has fired 100 times in a row")
+	rt.Advance(61 * time.Second)
+	wantAll(t, send(app, events[100])[0].Fired, "paid")
+}
+
+const nightPolicy = `
+timezone: Europe/Berlin
+actions: {page: {effect: send, args: {type: object}}}
+agents: {cell: {boundary: {action: [page]}}}
+triggers:
+  - {id: night, schedule: "30 2 * * *", agent: cell, propose: {action: page, args: {body: "{'at': event.time}"}}}
+  - {id: paid, event: invoice.paid, agent: cell, propose: {action: page, args: {body: event.data}}}
+`
+
+func TestAScheduleFiresOnceAcrossThreeReplicas(t *testing.T) {
+	t.Parallel()
+	for start, want := range map[string][]string{
+		"2027-03-26T12:00:00Z": {"2027-03-27T02:30:00+01:00", "2027-03-28T03:00:00+02:00", "2027-03-29T02:30:00+02:00"},
+		"2027-10-29T12:00:00Z": {"2027-10-30T02:30:00+02:00", "2027-10-31T02:30:00+02:00", "2027-11-01T02:30:00+01:00"},
+	} {
+		t.Run(start, func(t *testing.T) {
+			pager := newPager(t)
+			o := pager.options(nightPolicy, "")
+			o.Now, _ = time.Parse(time.RFC3339, start)
+			o.Store = pgtest.URL(t)
+			replicas := []*runtimetest.Runtime{runtimetest.Start(t, o)}
+			o.ReplicaOf = replicas[0].Instance
+			replicas = append(replicas, runtimetest.Start(t, o), runtimetest.Start(t, o))
+			app := replicas[0].Client(call.RoleApp, "billing")
+			// Every replica looks at once, as if each believed that it led.
+			all := func(do func(*runtimetest.Runtime)) {
+				var racing sync.WaitGroup
+				for _, rt := range replicas {
+					racing.Go(func() { do(rt) })
+				}
+				racing.Wait()
+			}
+			for step := range 3 * 48 {
+				all(func(rt *runtimetest.Runtime) {
+					if err := rt.Server().Runtime().QueueSchedules(t.Context()); err != nil {
+						t.Error(err)
+					}
+				})
+				if step%48 == 47 {
+					pager.await(t, 1+step/48)
+					replicas[step/48].Restart()
+				}
+				for _, rt := range replicas {
+					rt.Advance(30 * time.Minute)
+				}
+			}
+			for i := range want {
+				want[i] = `{"at":"` + want[i] + `"}`
+			}
+			all(func(rt *runtimetest.Runtime) { send(rt.As(app.Token), event("1", "invoice.paid", "", "{}")) })
+			wantAll(t, pager.await(t, 4), append(want, "{}")...)
+			if runs := replicas[0].Records(ledger.KindRun); len(runs) != 4 {
+				t.Errorf("there were %d firings, want 4", len(runs))
+			}
+		})
+	}
+}
+
+func TestSchedulesMissedWhileDown(t *testing.T) {
+	t.Parallel()
+	pager := newPager(t)
+	o := pager.options(nightPolicy, "")
+	o.Now = time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)
+	rt := runtimetest.Start(t, o)
+	for _, down := range []time.Duration{2 * time.Hour, 71 * time.Hour} {
+		if err := rt.Server().Runtime().QueueSchedules(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		rt.Stop()
+		rt.Advance(down)
+		rt.Restart()
+	}
+	wantAll(t, pager.await(t, 1), `{"at":"2027-01-04T02:30:00+01:00"}`)
+	wantIn(t, rt.Log(), "a schedule missed its time")
+}
+
+const triagePolicy = `
+actions:
+  llm: {effect: read}
+  page: {effect: send, args: {type: object}}
+agents: {triage: {boundary: {action: [llm, page]}}}
+rules:
+  - {id: doubted, action: page, unless: "run.tainted && !trusted(args.body.to) && args.body.to == event.data.from", then: stop}
+triggers:
+  - {id: mail, event: mail.received, agent: triage, run: {task: "Answer {{ event.data.from }}"}}
+`
+
+func TestATriggerStartsOneRunAndResumesIt(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int64
+	interrupted, restarting := make(chan struct{}), make(chan struct{})
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		message := `{"role":"assistant","content":"Answered."}`
+		if r.Method != http.MethodPost {
+			return
+		} else if !strings.Contains(string(body), "tool_call_id") {
+			message = `{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"page","arguments":"{\"body\":{\"to\":\"kim@example.com\"}}"}}]}`
+		} else if asked.Add(1) == 1 {
+			close(interrupted)
+			<-restarting
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"choices":[{"index":0,"finish_reason":"stop","message":%s}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`, message)
+	}))
+	t.Cleanup(model.Close)
+	pager := newPager(t)
+	o := pager.options(triagePolicy, fmt.Sprintf("  llm: {type: openai, url: %q, prices: {small: {input: 1, output: 1}}}\nevents: {agents: [triage.yaml]}\n", model.URL))
+	o.Files["triage.yaml"] = "agent: triage\nmodel: llm/small\ninstructions: Answer the mail.\n"
+	rt := runtimetest.Start(t, o)
+	send(rt.Client(call.RoleApp, "mail"), event("1", "mail.received", "", `{"from":"kim@example.com"}`))
+	wantAll(t, pager.await(t, 1), `{"to":"kim@example.com"}`)
+	<-interrupted
+	go func() {
+		defer close(restarting)
+		runtimetest.Eventually(t, "the server stops", func() bool {
+			_, err := rt.Admin.Try("GET", "/healthz", nil)
+			return err != nil
+		})
+	}()
+	rt.Restart()
+	runtimetest.Eventually(t, "the run ends", func() bool { return len(rt.Records(ledger.KindEnd)) > 0 })
+	runs := rt.Records(ledger.KindRun)
+	if len(runs) != 1 || len(pager.await(t, 1)) != 1 {
+		t.Fatalf("there were %d runs and the calls %q", len(runs), pager.await(t, 1))
+	}
+	wantIn(t, rt.Log(), "status=done")
+	wantIn(t, told(rt.Admin, "/v1/runs/"+runs[0].Leaf.ID), "trigger: mail", "task: Answer kim@example.com")
+}
