@@ -11,8 +11,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/rest"
 )
 
-func init() { moreCommands["Policy"] = append(moreCommands["Policy"], actionsCommand) }
-
 type actionsReport struct {
 	Actions  []draftAction `json:"actions"`
 	Warnings []string      `json:"warnings"`

@@ -17,8 +17,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
-func init() { moreCommands["Ledger"] = append(moreCommands["Ledger"], backupCommand, restoreCommand) }
-
 func backupCommand(a *app) *cobra.Command {
 	var path string
 	var force bool

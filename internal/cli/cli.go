@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,6 +28,7 @@ var groups = []struct {
 		demoCommand,
 		initCommand,
 		serveCommand,
+		doctorCommand,
 		tokenCommand,
 		loginCommand,
 		versionCommand,
@@ -36,6 +36,7 @@ var groups = []struct {
 	}},
 	{"Policy", []maker{
 		checkCommand,
+		actionsCommand,
 		exposureCommand,
 		testCommand,
 		decideCommand,
@@ -52,16 +53,22 @@ var groups = []struct {
 		toolsCommand,
 		delegateCommand,
 		revokeCommand,
+		usageCommand,
 	}},
 	{"Ledger", []maker{
 		ledgerCommand,
+		backupCommand,
+		restoreCommand,
+		storeCommand,
 	}},
 	{"Agents", []maker{
 		mcpCommand,
+		hookCommand,
+		sandboxCommand,
+		runAgentCommand,
+		evalCommand,
 	}},
 }
-
-var moreCommands = map[string][]maker{}
 
 // app is what every command shares: the streams and the global flags.
 type app struct {
@@ -124,7 +131,7 @@ back on --config and its admin token. Voting needs a person's token.`,
 	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from `FILE`, in place of RUNTIMEOS_TOKEN")
 	for _, group := range groups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, command := range slices.Concat(group.commands, moreCommands[group.title]) {
+		for _, command := range group.commands {
 			cmd := command(a)
 			cmd.GroupID = group.title
 			root.AddCommand(cmd)

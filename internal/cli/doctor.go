@@ -15,8 +15,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-func init() { moreCommands["Start"] = append(moreCommands["Start"], doctorCommand) }
-
 type doctorReport struct {
 	OK       bool             `json:"ok"`
 	Findings []doctor.Finding `json:"findings"`

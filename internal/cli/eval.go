@@ -25,8 +25,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/eval/scratch"
 )
 
-func init() { moreCommands["Agents"] = append(moreCommands["Agents"], evalCommand) }
-
 type evalOptions struct {
 	agent, baseline     string
 	cases               []string

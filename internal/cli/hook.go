@@ -12,8 +12,6 @@ import (
 	_ "github.com/runtime-os/runtimeos/internal/hook/brief" // It shortens the start of a hook.
 )
 
-func init() { moreCommands["Agents"] = append(moreCommands["Agents"], hookCommand) }
-
 func hookCommand(a *app) *cobra.Command {
 	cmd := parent(&cobra.Command{
 		Use:   "hook",

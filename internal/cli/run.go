@@ -22,8 +22,6 @@ import (
 // lentTokenLife is how long a run that an admin begins can last.
 const lentTokenLife = "30d"
 
-func init() { moreCommands["Agents"] = append(moreCommands["Agents"], runAgentCommand) }
-
 func runAgentCommand(a *app) *cobra.Command {
 	var o harness.Options
 	cmd := &cobra.Command{

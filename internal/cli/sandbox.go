@@ -24,8 +24,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/sandbox"
 )
 
-func init() { moreCommands["Agents"] = append(moreCommands["Agents"], sandboxCommand) }
-
 type sandboxFlags struct {
 	agent, write, timeout, memory string
 	read, hide, env               []string

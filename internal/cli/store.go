@@ -13,8 +13,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
-func init() { moreCommands["Ledger"] = append(moreCommands["Ledger"], storeCommand) }
-
 func storeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "store", Short: "Move the store to PostgreSQL"}
 	cmd.AddCommand(&cobra.Command{

@@ -18,8 +18,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func init() { moreCommands["Operate"] = append(moreCommands["Operate"], usageCommand) }
-
 func usageCommand(a *app) *cobra.Command {
 	var by []string
 	var asCSV bool

@@ -38,6 +38,7 @@ var shapes = map[ledger.Kind]shape{
 	ledger.KindTool:       {of[Tool], of[ToolBody]},
 	ledger.KindToken:      {of[Token], of[TokenBody]},
 	ledger.KindRun:        {of[Run], of[RunBody]},
+	ledger.KindState:      {of[State], of[StateBody]},
 	ledger.KindMessage:    {of[Message], of[RunBody]},
 	ledger.KindDelegation: {of[Delegation], of[DelegationBody]},
 	ledger.KindHalt:       {of[Halt], of[Note]},

@@ -1,12 +1,6 @@
 package record
 
-import (
-	"encoding/json"
-
-	"github.com/runtime-os/runtimeos/internal/ledger"
-)
-
-func init() { shapes[ledger.KindState] = shape{of[State], of[StateBody]} }
+import "encoding/json"
 
 // State is the terms of a run's resume point. Its leaf names the run.
 type State struct {

@@ -11,11 +11,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/a2a"
 )
 
-func init() {
-	makers[config.TypeA2A] = (*Server).newA2A
-	parts = append(parts, (*Server).addA2A)
-}
-
 func (s *Server) newA2A(c config.Upstream) (upstream, error) {
 	client, err := s.outbound(c)
 	if err != nil {

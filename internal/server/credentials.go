@@ -10,8 +10,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 )
 
-func init() { parts = append(parts, (*Server).addConnections) }
-
 // outbound returns the sender of an upstream that is reached over HTTP.
 func (s *Server) outbound(c config.Upstream) (*outbound.Client, error) {
 	if !c.Credentials.Personal() {

@@ -10,11 +10,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/mcp"
 )
 
-func init() {
-	makers[config.TypeMCP] = newMCP
-	parts = append(parts, (*Server).addMCP)
-}
-
 func newMCP(s *Server, c config.Upstream) (upstream, error) {
 	if c.URL == "" {
 		c, err := sandbox.Upstream(s.config, c)

@@ -8,8 +8,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/memory"
 )
 
-func init() { makers[config.TypeMemory] = (*Server).newMemory }
-
 func (s *Server) newMemory(c config.Upstream) (upstream, error) {
 	// The Runtime is opened after its upstreams are made, and before any is sent a job.
 	return memory.New(c, func(ctx context.Context, job lifecycle.Job, most int) ([]lifecycle.Note, error) {

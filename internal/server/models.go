@@ -6,11 +6,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/model"
 )
 
-func init() {
-	makers[config.TypeOpenAI], makers[config.TypeAnthropic] = (*Server).newModel, (*Server).newModel
-	parts = append(parts, (*Server).addModels)
-}
-
 func (s *Server) newModel(c config.Upstream) (upstream, error) {
 	client, err := s.outbound(c)
 	if err != nil {

@@ -9,11 +9,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/upstream/openapi"
 )
 
-func init() {
-	makers[config.TypeOpenAPI] = (*Server).newREST
-	parts = append(parts, (*Server).addREST)
-}
-
 func (s *Server) newREST(c config.Upstream) (upstream, error) {
 	client, err := s.outbound(c)
 	if err != nil {

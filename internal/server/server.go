@@ -68,7 +68,15 @@ type Server struct {
 }
 
 // parts add their routes and workers to a server whose Runtime is open.
-var parts []func(*Server) error
+var parts = []func(*Server) error{
+	(*Server).addA2A,
+	(*Server).addConnections,
+	(*Server).addMCP,
+	(*Server).addModels,
+	(*Server).addREST,
+	(*Server).addRetention,
+	(*Server).addWitnesses,
+}
 
 // Start returns once the server is listening. Upstreams connect in the
 // background: see Ready. ctx bounds only the start; Close ends the server.

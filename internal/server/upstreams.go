@@ -29,7 +29,14 @@ type upstream interface {
 type upstreams map[string]upstream
 
 // makers make each type of upstream.
-var makers = map[string]func(*Server, config.Upstream) (upstream, error){}
+var makers = map[string]func(*Server, config.Upstream) (upstream, error){
+	config.TypeMCP:       newMCP,
+	config.TypeOpenAPI:   (*Server).newREST,
+	config.TypeOpenAI:    (*Server).newModel,
+	config.TypeAnthropic: (*Server).newModel,
+	config.TypeA2A:       (*Server).newA2A,
+	config.TypeMemory:    (*Server).newMemory,
+}
 
 // attempt is an upstream's first attempt to connect.
 type attempt struct {

@@ -41,8 +41,6 @@ type api struct {
 	document func() ([]byte, error)
 }
 
-var moreRoutes []func(*api)
-
 // Handler serves every path. One that is not a route gets a problem.
 func Handler(o Options) http.Handler { return newAPI(o) }
 
@@ -58,9 +56,11 @@ func newAPI(o Options) *api {
 	a.mandateRoutes()
 	a.operatorRoutes()
 	a.toolRoutes()
-	for _, add := range moreRoutes {
-		add(a)
-	}
+	a.erasureRoutes()
+	a.hookRoutes()
+	a.ledgerRoutes()
+	a.stateRoutes()
+	a.usageRoutes()
 	a.publicRoutes()
 	a.mux.HandleFunc("/", a.unrouted)
 	return a

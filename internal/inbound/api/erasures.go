@@ -10,8 +10,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func init() { moreRoutes = append(moreRoutes, (*api).erasureRoutes) }
-
 type erasureRequest struct {
 	Decisions  []string `json:"decisions,omitempty" doc:"Erase these decisions."`
 	Run        string   `json:"run,omitempty" doc:"Erase this run, with its decisions."`

@@ -9,8 +9,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func init() { moreRoutes = append(moreRoutes, (*api).hookRoutes) }
-
 type messageRequest struct {
 	Text    string `json:"text,omitempty" doc:"What the user said. Values in it are trusted, as the task's are."`
 	Tainted bool   `json:"tainted,omitempty" doc:"The agent was given untrusted text from outside the run's calls."`

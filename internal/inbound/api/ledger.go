@@ -15,8 +15,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func init() { moreRoutes = append(moreRoutes, (*api).ledgerRoutes) }
-
 type receiptQuery struct {
 	Extends int    `json:"extends,omitempty" minimum:"1" doc:"The size of a checkpoint that you have kept. The receipt then proves that its ledger extends it."`
 	Whole   string `json:"whole,omitempty" enum:"true,false" doc:"Keep the bodies that quote other decisions. For an admin or an auditor."`

@@ -14,8 +14,6 @@ type stateRequest struct {
 	Taints  bool            `json:"taints,omitempty" doc:"Says that it holds untrusted text which the agent will see, and taints the run."`
 }
 
-func init() { moreRoutes = append(moreRoutes, (*api).stateRoutes) }
-
 func (a *api) stateRoutes() {
 	route(a, operation{
 		route: "GET /v1/runs/{id}/state", id: "readRunState", tag: "access",

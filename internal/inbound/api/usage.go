@@ -25,8 +25,6 @@ type usageQuery struct {
 	paging
 }
 
-func init() { moreRoutes = append(moreRoutes, (*api).usageRoutes) }
-
 func (a *api) usageRoutes() {
 	route(a, operation{
 		route: "GET /v1/usage", id: "listUsage", tag: "operations",
