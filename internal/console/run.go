@@ -33,7 +33,7 @@ func (runPage) Took(ms int64) string {
 type chapter struct {
 	Decision *view.Decision // nil too if the session may not read it
 	Steps    []view.Step
-	Entry    *view.Entry // set where the run has an account
+	Entry    *view.RunCall // set where the run has an account
 }
 
 func (c *Console) run(r *request) error {

@@ -218,7 +218,7 @@ func (rt *Runtime) RunTrace(ctx context.Context, who call.Caller, id string) (vi
 
 // account sums up those of a run's decisions, given newest first, that the caller may see.
 func (t *txn) account(run *store.Run, decisions []*store.Decision) *view.Account {
-	var calls []view.Entry
+	var calls []view.RunCall
 	for _, d := range slices.Backward(decisions) {
 		if f := trace.Open(t.Tx, d); t.sees(f) {
 			calls = append(calls, f.Complete(t.Tx).Entry(t.Tx, audience(t.who)))

@@ -19,8 +19,8 @@ const (
 )
 
 // Account sums up a run from the entries of its calls, oldest first.
-func Account(tx *store.Tx, run *store.Run, calls []view.Entry) *view.Account {
-	a := &view.Account{Tainted: run.Tainted, Calls: append([]view.Entry{}, calls...)}
+func Account(tx *store.Tx, run *store.Run, calls []view.RunCall) *view.Account {
+	a := &view.Account{Tainted: run.Tainted, Calls: append([]view.RunCall{}, calls...)}
 	var total call.Decimal
 	for _, e := range calls {
 		if a.PeopleMS += e.WaitedMS; e.Kind != "model" {
@@ -44,9 +44,9 @@ func Account(tx *store.Tx, run *store.Run, calls []view.Entry) *view.Account {
 }
 
 // Entry tells a complete file as one call of its run.
-func (f *File) Entry(tx *store.Tx, to Audience) view.Entry {
+func (f *File) Entry(tx *store.Tx, to Audience) view.RunCall {
 	d := f.View(to)
-	entry := view.Entry{Decision: d.ID, Kind: "tool", Name: f.Action, Status: string(d.Status)}
+	entry := view.RunCall{Decision: d.ID, Kind: "tool", Name: f.Action, Status: string(d.Status)}
 	var claims struct{ Check string }
 	switch {
 	case f.Terms.Metered:

@@ -27,7 +27,7 @@ type Account struct {
 	ModelMS  int64   `json:"model_ms"`
 	ToolMS   int64   `json:"tool_ms"`
 	PeopleMS int64   `json:"people_ms" doc:"Spent waiting for votes. Calls that overlap each count in full."`
-	Calls    []Entry `json:"calls"`
+	Calls    []RunCall `json:"calls"`
 }
 
 // Claim is the part of a harness's state that is for people.
@@ -47,8 +47,8 @@ type Claim struct {
 	Next       string   `json:"next,omitempty"`
 }
 
-// Entry is one call of a run.
-type Entry struct {
+// RunCall is one call of a run.
+type RunCall struct {
 	Decision string `json:"decision"`
 	Kind     string `json:"kind" enum:"model,tool,verify"`
 	Name     string `json:"name" doc:"The model, or the action."`
