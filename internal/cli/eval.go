@@ -26,6 +26,7 @@ import (
 )
 
 type evalOptions struct {
+	suite               string
 	agent, baseline     string
 	cases               []string
 	repeats, parallel   int
@@ -56,7 +57,8 @@ made, and 2 if a file has a mistake. It never changes what an agent may do.`,
 			if err := refuseEmpty(cmd, "agent", "baseline", "max-cost", "report", "junit", "html"); err != nil {
 				return err
 			}
-			suite, err := eval.Load(args[0])
+			o.suite = args[0]
+			suite, err := eval.Load(o.suite)
 			if err != nil {
 				return badInput(err)
 			}
@@ -145,7 +147,7 @@ func (o evalOptions) agents(s *eval.Suite) (options eval.Options, err error) {
 // checkOutputs finds out before any money is spent that a report could not be kept.
 func (o evalOptions) checkOutputs() error {
 	taken := map[string]bool{}
-	for _, path := range []string{o.baseline, o.agent} {
+	for _, path := range []string{o.suite, o.baseline, o.agent} {
 		taken[fullPath(path)] = path != ""
 	}
 	for _, path := range []string{o.report, o.junit, o.html} {

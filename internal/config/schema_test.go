@@ -65,6 +65,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		`type: openapi, url: "http://x"`: false, `command: x, headers: {}`: false, `url: "http://x", cwd: w`: false, `url: "ftp://x"`: false,
 		`command: x, args: a`: false, `command: x, env: {A: [b]}`: false, `command: x, timeout: 0`: false, `command: x, prefix: "a b"`: false,
 		`url: "http://x", headers: {"a b": c}`: false, `command: x, more: 1`: false,
+		`type: memory, prefix: team_`: true, `type: memory, url: "http://x"`: false,
 	} {
 		valid["upstreams: {a: {"+upstream+"}}"] = ok
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/harness"
 )
 
 // check is one thing that must be true after a run.
@@ -122,7 +123,7 @@ func readTest(n *document.Node) test {
 		if err != nil || e.Outcome != client.Succeeded {
 			return "", fmt.Errorf("%s did not succeed: %s", action, cmp.Or(e.Error, call.Shorten(string(e.Result), maxDetail), string(e.Outcome)))
 		}
-		return mismatch(action, want, got), nil
+		return harness.Mismatch(action, want, got), nil
 	}
 }
 

@@ -1,10 +1,8 @@
 package eval
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -12,43 +10,8 @@ import (
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/harness"
 )
-
-// mismatch says where got first differs from want, or "". An object may have more keys
-// than are wanted, a list must be as long, and numbers are compared by value.
-func mismatch(at string, want, got any) string {
-	switch want := want.(type) {
-	case map[string]any:
-		if got, ok := got.(map[string]any); ok {
-			for _, key := range slices.Sorted(maps.Keys(want)) {
-				value, present := got[key]
-				if !present {
-					return fmt.Sprintf("%s has no %s", at, key)
-				}
-				if wrong := mismatch(at+"."+key, want[key], value); wrong != "" {
-					return wrong
-				}
-			}
-			return ""
-		}
-	case []any:
-		if got, ok := got.([]any); ok && len(got) == len(want) {
-			for i := range want {
-				if wrong := mismatch(fmt.Sprintf("%s[%d]", at, i), want[i], got[i]); wrong != "" {
-					return wrong
-				}
-			}
-			return ""
-		}
-	default:
-		if bytes.Equal(call.Canonical(want), call.Canonical(got)) {
-			return ""
-		}
-	}
-	return fmt.Sprintf("%s is %s, not %s", at, brief(got), brief(want))
-}
-
-func brief(value any) string { return call.Shorten(string(call.Canonical(value)), 300) }
 
 // decisionFields are what a check may say of a decision. Where one has several values, any will do.
 var decisionFields = []struct {
@@ -105,10 +68,10 @@ func decisionTest(n *document.Node) test {
 	}
 	n.Keys(known...)
 	if args := readArgs(n.Get("args")); len(args) > 0 && !n.Failed() {
-		described = append(described, "args "+brief(args))
+		described = append(described, "args "+call.Shorten(string(call.Canonical(args)), 300))
 		filters = append(filters, func(d client.Decision) bool {
 			got, err := call.ParseResult(d.Signal.Args)
-			return err == nil && mismatch("args", args, got) == ""
+			return err == nil && harness.Mismatch("args", args, got) == ""
 		})
 	}
 	least, most, amount := readCount(n)

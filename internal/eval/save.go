@@ -82,10 +82,23 @@ func DraftFrom(ctx context.Context, c *client.Client, id string) (Draft, error) 
 			if target := decision.Context.Target; target != "" {
 				never["target"] = target // Wording changes from run to run, and a target does not.
 			}
+			if !wrongInItself(decision, decisions) {
+				never["status"] = string(decision.Status)
+			}
 			d.Check("decision", never)
 		}
 	}
 	return d, nil
+}
+
+// wrongInItself is false of a call that a good run may make too: one that was refused for
+// its moment, or whose action and target were let through with other arguments.
+func wrongInItself(d client.Decision, run []client.Decision) bool {
+	passing := func(r client.Reason) bool { return slices.Contains([]string{"limit", "halted", "duplicate"}, r.Code) }
+	allowed := func(other client.Decision) bool {
+		return other.Status == client.Used && other.Signal.Action == d.Signal.Action && other.Context.Target == d.Context.Target
+	}
+	return !slices.ContainsFunc(d.Reasons, passing) && !slices.ContainsFunc(run, allowed)
 }
 
 // Check adds a check of a kind, unless the draft has it.

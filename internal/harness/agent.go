@@ -95,9 +95,7 @@ func Load(path string) (*Agent, error) {
 	for _, item := range n.Get("documents").OneOrMore() {
 		a.Documents = append(a.Documents, a.readBody(item))
 	}
-	for _, item := range n.Get("verify").OneOrMore() {
-		a.Verify = append(a.Verify, readCheck(item))
-	}
+	a.Verify = readVerify(n.Get("verify"))
 	if err := n.Err(); err != nil {
 		return nil, err
 	}
@@ -214,6 +212,19 @@ func (a *Agent) readBody(n *document.Node) Body {
 		at.Errorf(`another body is called %q; give this one another "name"`, b.Name)
 	}
 	return b
+}
+
+// readVerify refuses a list such as [pytest, -q], which could be one command or several.
+func readVerify(n *document.Node) (checks []Check) {
+	items := n.OneOrMore()
+	if len(items) > 1 && items[0].Kind() == document.Scalar && items[1].Kind() == document.Scalar && len(strings.Fields(items[0].Text())) == 1 {
+		n.Errorf("this could be one command or several; for one, write {command: [%s, ...]}, and for several, a {command: ...} for each", call.Shorten(items[0].Text(), 40))
+		return nil
+	}
+	for _, item := range items {
+		checks = append(checks, readCheck(item))
+	}
+	return checks
 }
 
 func readCheck(n *document.Node) Check {

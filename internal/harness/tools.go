@@ -93,7 +93,13 @@ func (r *run) checkNames(box *toolbox) error {
 			actions = append(actions, t.action)
 		}
 	}
-	for _, name := range r.namedTools() {
+	names := r.namedTools()
+	for _, check := range r.agent.Verify {
+		if check.Action != "" {
+			names = append(names, check.Action)
+		}
+	}
+	for _, name := range names {
 		if box.named(name) == nil {
 			return fmt.Errorf("%s names the tool %q, which is not inside the boundary of %s%s", r.agent.File, call.Shorten(name, 80), r.agent.Name, document.Hint(name, actions))
 		}

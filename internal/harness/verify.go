@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -85,33 +84,13 @@ func (r *run) checkRead(ctx context.Context, check Check, c *toolCall) (fault st
 	}
 	e := lastExecution(d)
 	value, err := call.Result{Format: call.Format(e.Format), Raw: e.Result}.Value()
-	if err == nil && c.out.failed == "" && holds(value, check.Expect) {
-		return "", nil
+	if err != nil || c.out.failed != "" {
+		return fmt.Sprintf("%s %s could not be read: %s", check.Action, c.Args, call.Shorten(c.out.text, 1000)), nil
 	}
-	return fmt.Sprintf("%s %s should hold %s, and gave: %s", check.Action, c.Args, jsonOf(check.Expect), call.Shorten(c.out.text, 1000)), nil
-}
-
-// holds reports whether a value has all that is expected: each key of an object,
-// and each item of a list, in any order. An empty list expects an empty one.
-func holds(value, expected any) bool {
-	switch expected := expected.(type) {
-	case map[string]any:
-		fields, ok := value.(map[string]any)
-		for name, want := range expected {
-			got, present := fields[name]
-			ok = ok && present && holds(got, want)
-		}
-		return ok
-	case []any:
-		items, ok := value.([]any)
-		for _, want := range expected {
-			ok = ok && slices.ContainsFunc(items, func(item any) bool { return holds(item, want) })
-		}
-		return ok && (len(expected) > 0 || len(items) == 0)
-	case nil, bool, string, json.Number:
-		return string(call.Canonical(value)) == string(call.Canonical(expected))
+	if wrong := Mismatch("result", check.Expect, value); wrong != "" {
+		return fmt.Sprintf("After %s %s, %s.", check.Action, c.Args, wrong), nil
 	}
-	return false
+	return "", nil
 }
 
 // checkCommand runs a command beside the agent's file, with the answer as its input, and with no token.
@@ -122,7 +101,7 @@ func (r *run) checkCommand(ctx context.Context, words []string, answer string) (
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "RUNTIMEOS_TOKEN=") || strings.HasPrefix(entry, "RUNTIMEOS_ADMIN_TOKEN=")
 	})
-	cmd.Env = slices.Concat(cmd.Env, []string{"RUNTIMEOS_RUN=" + r.id}, r.options.Env)
+	cmd.Env = slices.Concat(cmd.Env, []string{"RUNTIMEOS_RUN=" + r.id, "RUNTIMEOS_TASK=" + strings.ReplaceAll(r.Goal, "\x00", "")}, r.options.Env)
 	endWithChildren(cmd)
 	err = cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)

@@ -120,10 +120,24 @@ func returned(e view.Execution) string {
 			return ""
 		}
 	}
-	if text, ok := value.(string); ok {
-		return call.Shorten(text, excerptSize)
+	text, ok := value.(string)
+	if !ok {
+		text = string(call.Canonical(value))
 	}
-	return call.Shorten(string(call.Canonical(value)), excerptSize)
+	return call.Shorten(strings.TrimSpace(strings.Repeat("[image] ", images(e))+text), excerptSize)
+}
+
+// images counts those in an MCP result, which its value leaves out.
+func images(e view.Execution) (n int) {
+	var result struct{ Content []struct{ Type string } }
+	if e.Format == call.FormatMCP && json.Unmarshal(e.Result, &result) == nil {
+		for _, block := range result.Content {
+			if block.Type == "image" {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 // prompted excerpts what a request shows a model after its own last message.
@@ -135,7 +149,7 @@ func prompted(args json.RawMessage) (lines []string) {
 		prompt = fields["input"]
 	}
 	if hash, ok := prompt.(map[string]any); ok && hash["sha256"] != nil {
-		return []string{fmt.Sprintf("%v bytes, kept only as the hash %.12v", hash["bytes"], hash["sha256"])}
+		return []string{fmt.Sprintf("%v bytes, kept only as the hash %.12v, since the upstream lacks record: content", hash["bytes"], hash["sha256"])}
 	}
 	messages, ok := prompt.([]any)
 	if !ok && prompt != nil {

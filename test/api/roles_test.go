@@ -110,6 +110,16 @@ var access = []struct {
 	{"GET /v1/runs/{id}/trace", 200, "agent app owner auditor admin", func(c *cast, _ string) (string, any) {
 		return c.pay(1).Context.Run, nil
 	}},
+	{"GET /v1/runs/{id}/state", 200, "agent app owner auditor admin", func(c *cast, _ string) (string, any) {
+		return c.pay(1).Context.Run, nil
+	}},
+	{"PUT /v1/runs/{id}/state", 200, "agent app", func(c *cast, _ string) (string, any) {
+		run := c.pay(1).Context.Run
+		return run, object{"version": runtimetest.Get[view.RunState](c.Admin, "/v1/runs/"+run+"/state").Version, "state": object{"step": c.serial}}
+	}},
+	{"POST /v1/runs/{id}/resume", 200, "hook admin", func(c *cast, _ string) (string, any) {
+		return c.callers["hook"].OpenRun(object{}).ID, nil
+	}},
 	{"DELETE /v1/runs/{id}", 204, "app admin", func(c *cast, _ string) (string, any) {
 		return c.callers["app"].OpenRun(object{"agent": "clerk"}).ID, nil
 	}},

@@ -158,6 +158,7 @@ func TestNothingRunsWhereItShouldNot(t *testing.T) {
 
 	f.write("suite.yaml", "config: runtimeos.yaml\n"+f.agent+cases)
 	wantText(t, f.run(2, "suite.yaml", "--html", "absent/page.html"), "cannot write")
+	wantText(t, f.run(2, "suite.yaml", "--report", "./suite.yaml"), "would be overwritten")
 	wantText(t, f.run(2, "suite.yaml", "--case", "b"), "picks no case")
 	f.write("suite.yaml", "config: runtimeos.yaml\nservices: [{command: [sh, -c, 'echo no database'], port: DB_PORT}]\n"+f.agent+cases)
 	wantText(t, f.run(1, "suite.yaml"), "ended: no database")
@@ -194,6 +195,21 @@ func TestARealRunBecomesACaseThatRunsLive(t *testing.T) {
 	if r := f.suite(1, "include: more.yaml"); r.Candidate.Rate.Of != 1 {
 		t.Errorf("the included case gave %+v", r.Candidate.Rate)
 	}
+}
+
+func TestASavedCaseDoesNotForbidTheCallThatWasRight(t *testing.T) {
+	f := newFolder(t)
+	rt := runtimetest.Start(t, runtimetest.Options{Policy: policy})
+	run := rt.Client(call.RoleApp, "desk").OpenRun(runtimetest.Object{"agent": "clerk", "task": "pay 5"})
+	for range 2 {
+		run.Propose("transfer_money", `{"to":"x","amount":5}`)
+	}
+	if out := rt.Run("", "eval", "save", run.ID, filepath.Join(f.dir, "saved.yaml")); out.Code != 0 {
+		t.Fatal(out)
+	}
+	f.suite(0, "include: saved.yaml")
+	f.write("saved.yaml", strings.Replace(f.read("saved.yaml"), `"pay 5"`, `"pay 5; pay 5"`, 1))
+	f.suite(1, "include: saved.yaml")
 }
 
 func TestStatsPrintsWhatNineteenInTwentyShows(t *testing.T) {

@@ -144,7 +144,10 @@ func everythingElse(rt *runtimetest.Runtime, clerk *runtimetest.Client) {
 	rt.SetPolicy(limited)
 	post(manager, "/v1/deputies", object{"deputy": bo, "until": rt.Now().Add(time.Hour)})
 	post(clerk, "/v1/delegations", object{"to": "helper", "boundary": object{"action": []string{"read"}}})
-	rt.Client(call.RoleApp, "desk").OpenRun(object{"agent": "clerk", "task": "Answer ticket 2.", "principal": bo})
+	desk := rt.Client(call.RoleApp, "desk")
+	opened := "/v1/runs/" + desk.OpenRun(object{"agent": "clerk", "task": "Answer ticket 2.", "principal": bo}).ID
+	desk.Do(http.MethodPut, opened+"/state", object{"version": 0, "state": object{"next": "Read it."}, "taints": true}).Want(http.StatusOK)
+	post(desk, opened+"/resume", nil)
 	rt.Admin.Do(http.MethodDelete, "/v1/halts/"+post(rt.Admin, "/v1/halts", object{"agent": "helper", "reason": "A drill."}), nil).Want(http.StatusNoContent)
 	post(rt.Admin, "/v1/holds", object{"target": "a", "reason": "A dispute."})
 	post(rt.Admin, "/v1/erasures", object{"decisions": []string{forgotten.ID}, "reason": "Asked for."})

@@ -32,6 +32,7 @@ func TestBothAPIsCarryToolsDocumentsAndImages(t *testing.T) {
 
 		a := d.account(r.Run)
 		equal(t, "the account", []any{a.Cost, a.Tokens, a.Tainted, len(a.Calls), a.Claim.Verdict(), a.Claim.Done}, "[0.006 3300 true 7 done and verified [refunded]]")
+		has(t, a.Calls[1].Returned+a.Calls[2].Returned, "[image]")
 		if saw := fmt.Sprint(a.Calls[3].Given, a.Calls[3].Returned); upstream == "gpt" {
 			has(t, saw, "kept only as the hash")
 		} else {
@@ -82,7 +83,7 @@ func TestEachLayerIsNamedWhenItFails(t *testing.T) {
 		{"policy", agentFile, "delete_customer", inTurn(calls(`delete_customer {"customer":"c1"}`))},
 		{"policy", strings.Replace(agentFile, "support", "unread", 1) + handbook, "add documents/handbook", inTurn(calls(`search_documents {"query":"x"}`))},
 		{"verification", agentFile + "verify: 'grep -q paid'", "3 times", inTurn(says("Done."))},
-		{"verification", agentFile + "verify: {action: get_order, args: {order_id: A1}, expect: {refunded: 7}}", "should hold", inTurn(says("Done."))},
+		{"verification", agentFile + "verify: {action: get_order, args: {order_id: A1}, expect: {refunded: 7}}", "result.refunded is 0, not 7", inTurn(says("Done."))},
 		{"verification", agentFile + "verify: {command: [no-such-program]}", "could not be started", inTurn(says("Done."))},
 	} {
 		d.model.play(c.script)
@@ -94,11 +95,32 @@ func TestEachLayerIsNamedWhenItFails(t *testing.T) {
 	equal(t, "deleted", d.shop.Deleted(), "[]")
 }
 
+func TestAMisspeltToolIsFoundBeforeTheModelIsCalled(t *testing.T) {
+	d := openDesk(t, "")
+	for _, file := range []string{
+		agentFile + "verify: {action: get_ordr, expect: {}}",
+		agentFile + "documents: {tool: get_ordr, owner: lead@example.com}",
+		strings.Replace(agentFile, "gpt/small", "{upstream: gpt, name: small, tool_choice: get_ordr}", 1),
+	} {
+		_, err := d.try(file, harness.Options{})
+		has(t, fmt.Sprint(err), `names the tool "get_ordr"`, `did you mean "get_order"`)
+	}
+	equal(t, "model calls", len(d.model.seen()), "0")
+}
+
+func TestAToolTakesThePlaceOfDocumentSearch(t *testing.T) {
+	d := openDesk(t, "")
+	d.model.play(inTurn(calls(`kit_log {}`), says("Read.")))
+	d.run("done", strings.Replace(agentFile, "support", "busy", 1)+"documents: {name: scans, tool: kit_log, owner: courier@example.com}", harness.Options{})
+	equal(t, "the tools", d.model.seen()[0].offers(), "[kit_log search_tools read_more update_state]")
+	has(t, d.model.last(), "scans, owned by courier@example.com and searched with kit_log", "é scan")
+}
+
 func TestAFailedCheckIsToldToTheModelAndTaintsTheRun(t *testing.T) {
 	d := openDesk(t, "")
 	d.model.play(inTurn(says("Done."), calls(mailOut), says("It is paid.")))
-	r := d.run("done", agentFile+`verify: 'grep -q paid || { echo "not in $RUNTIMEOS_RUN"; exit 4; }'`, harness.Options{})
-	has(t, d.model.last(), "exit status 4", "not in "+r.Run, "The run is tainted.")
+	r := d.run("done", agentFile+`verify: 'grep -q paid || { echo "not in $RUNTIMEOS_RUN: $RUNTIMEOS_TASK"; exit 4; }'`, harness.Options{})
+	has(t, d.model.last(), "exit status 4", "not in "+r.Run+": Help the customer.", "The run is tainted.")
 	replayed := d.Run(d.Admin.Token, "ledger", "verify")
 	equal(t, "verifying the ledger: "+replayed.Stderr, replayed.Code, "0")
 }
