@@ -50,6 +50,7 @@ var groups = []struct {
 		settleCommand,
 		haltCommand,
 		resumeCommand,
+		sitesCommand,
 		toolsCommand,
 		delegateCommand,
 		revokeCommand,

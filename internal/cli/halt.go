@@ -48,6 +48,10 @@ until you resume. It cannot call back what has already been sent.`,
 			return a.result(halt, func(out *screen.Screen) {
 				out.Hang("■ ", screen.Red, screen.Bold, "Halted "+covered(halt)+". To end the halt:")
 				out.Command(2, a.commandAs("resume", halt.ID))
+				if len(halt.Unheard) > 0 {
+					out.Hang("! ", screen.Yellow, screen.Plain, "It binds a site only from that site's next report. Not heard yet by "+screen.List(halt.Unheard, "and")+". To see when it is:")
+					out.Command(2, a.commandAs("halt", "list"))
+				}
 			})
 		},
 	}
@@ -149,6 +153,9 @@ func showHalts(out *screen.Screen, halts []view.Halt) {
 		out.Field("Reason", halt.Reason)
 		out.Field("By", halt.By+", "+screen.When(halt.Created, time.Now()))
 		out.Field("Halt", halt.ID)
+		if len(halt.Unheard) > 0 {
+			out.Field("Unheard", "by "+screen.List(halt.Unheard, "and")+", where calls may still run")
+		}
 		if halt.Lost != nil {
 			showLoss(out, halt.Lost)
 		}

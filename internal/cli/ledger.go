@@ -36,7 +36,7 @@ the store and the keys folder that the configuration names.`,
 }
 
 func exportCommand(a *app) *cobra.Command {
-	var path string
+	var path, site string
 	cmd := &cobra.Command{
 		Use:   "export --out FILE",
 		Short: "Write the ledger to a file that an auditor can verify offline",
@@ -50,15 +50,19 @@ written, as evidence, and the command exits 1.`,
 			if path == "" {
 				return badInputf("--out must name the file to write, or be - for standard output")
 			}
-			return a.export(cmd.Context(), path)
+			if err := refuseEmpty(cmd, "site"); err != nil {
+				return err
+			}
+			return a.export(cmd.Context(), path, site)
 		},
 	}
 	cmd.Flags().StringVar(&path, "out", "", "write to `FILE`, or with - to standard output")
+	cmd.Flags().StringVar(&site, "site", "", "export the centre's copy of the ledger of this `SITE`, which needs a running server")
 	return cmd
 }
 
-func (a *app) export(ctx context.Context, path string) error {
-	source, err := a.openLedger(ctx)
+func (a *app) export(ctx context.Context, path, site string) error {
+	source, err := a.openLedgerOf(ctx, site)
 	if err != nil {
 		return err
 	}

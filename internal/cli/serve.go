@@ -161,12 +161,17 @@ func (a *app) announce(ctx context.Context, cfg *config.Config, s *server.Server
 		return err
 	}
 	ready := serveEvent{Event: "ready", URL: s.URL(), Policy: cfg.Policy}
+	if cfg.Edge != nil {
+		ready.Policy = cfg.Edge.Centre
+	}
 	for _, u := range cfg.Upstreams {
 		ready.Upstreams = append(ready.Upstreams, u.Name)
 	}
 	return a.result(ready, func(out *screen.Screen) {
 		about := nearby(cfg.Policy)
-		if p, err := policy.Load(cfg.Policy); err == nil { // If it has just been broken, the log says so.
+		if cfg.Edge != nil {
+			about = "the centre's, at " + cfg.Edge.Centre + ", leased to the site " + s.Runtime().Tenure().Lease.Site
+		} else if p, err := policy.Load(cfg.Policy); err == nil { // If it has just been broken, the log says so.
 			about += ": " + contents(p)
 		}
 		out.Field("Policy", about)

@@ -52,6 +52,8 @@ type Config struct {
 	OIDC *OIDC
 	// Notify is left out by Locate.
 	Notify Notify
+	// Edge is nil at a centre. Locate says only whether there is one.
+	Edge *Edge
 	// Events is left out by Locate.
 	Events Events
 }

@@ -16,12 +16,11 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 )
 
-var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention", "events"}
+var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention", "edge", "events"}
 
 // absentSections are refused by name. Ignoring one would leave its author
 // believing in a protection that is not there.
 var absentSections = map[string]string{
-	"edge":       `this version has no "edge"; remove the section`,
 	"mcpServers": `MCP servers go under "upstreams"; rename this key`,
 }
 
@@ -62,6 +61,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	if hold := root.Get("hold"); hold != nil {
 		c.Hold = duration(hold)
 	}
+	c.Edge = readEdge(c, root, withUpstreams)
 	c.OIDC = readOIDC(root.Get("oidc"), withUpstreams)
 	if withUpstreams {
 		c.Notify = readNotify(root.Get("notify"))

@@ -24,6 +24,11 @@ const (
 	answerTopic = "an answer to a site"
 )
 
+// Patience returns how long a message of a size may take: a few seconds, and one for each 16 KiB.
+func Patience(bytes int64) time.Duration {
+	return 5*time.Second + time.Duration(min(max(bytes, 0), MaxMessage)>>14)*time.Second
+}
+
 // Report is all that a site ever sends: who it is, and the next page of its ledger.
 type Report struct {
 	Key   string `json:"key"` // its ledger's first
@@ -83,7 +88,7 @@ type Halt struct {
 
 // Sealed is a signed Answer, with what leads from the centre's earlier keys to its present one.
 type Sealed struct {
-	Answer    json.RawMessage   `json:"answer"`
+	Answer    []byte            `json:"answer"`
 	Signature string            `json:"signature"`
 	Handovers []ledger.Handover `json:"handovers,omitempty"`
 }

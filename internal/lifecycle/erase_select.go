@@ -82,6 +82,9 @@ func (s *selection) visit(t *txn, stored ledger.Record) error {
 	if s.tooYoung = s.young(leaf.Time); err != nil || s.tooYoung || leaf.Body == "" || leaf.Kind == ledger.KindErasure {
 		return err
 	}
+	if leaf.Kind == ledger.KindCopy {
+		return s.visitCopy(t, stored)
+	}
 	if leaf.Kind == ledger.KindState {
 		return s.visitState(t, stored, leaf)
 	}

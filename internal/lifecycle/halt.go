@@ -46,7 +46,7 @@ func (rt *Runtime) Halt(ctx context.Context, who call.Caller, r HaltRequest) (v 
 	}
 	err = rt.read(ctx, who, func(t *txn) error {
 		index, _ := record.HaltID.Index(id)
-		v = viewHalt(t.Record(index))
+		v = t.viewHalt(t.Record(index))
 		return nil
 	})
 	return v, err
@@ -84,9 +84,9 @@ func (t *txn) halt(r HaltRequest, terms *record.Halt, by string) string {
 	return id
 }
 
-func viewHalt(r record.Record) view.Halt {
+func (t *txn) viewHalt(r record.Record) view.Halt {
 	note := record.As[record.Note](r.Body)
-	return view.Halt{ID: r.ID, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream, Reason: note.Reason, By: note.By, Created: r.Time}
+	return view.Halt{ID: r.ID, Agent: r.Agent, Run: r.Run, Action: r.Action, Upstream: r.Upstream, Reason: note.Reason, By: note.By, Created: r.Time, Unheard: t.unheard(r.ID)}
 }
 
 // Halts lists the halts in force, newest first. A person sees those that may cover their agents.
@@ -99,7 +99,7 @@ func (rt *Runtime) Halts(ctx context.Context, who call.Caller) (view.Page[view.H
 		for _, h := range slices.Backward(t.Snapshot().Halts) {
 			if seesAll(who) || h.Agent == "" || t.isOwner(h.Agent) {
 				r := t.Record(h.Index)
-				v := viewHalt(r)
+				v := t.viewHalt(r)
 				if h.Rewound {
 					v.Lost = t.viewLoss(r)
 				}

@@ -57,10 +57,10 @@ func viewShare(l *policy.Limit, currency string, lease record.Lease, spent call.
 
 func (t *txn) viewSite(h edge.Holding) view.Site {
 	p, now, c := t.policy(), t.Now(), t.contact(h.Ledger)
-	lease := cmp.Or(h.Taken, new(h.Latest())).Lease
+	lease, copied := cmp.Or(h.Taken, new(h.Latest())).Lease, t.LastUpload(h.Ledger).Copy
 	v := view.Site{
 		Name: h.Site, Ledger: h.Ledger, Lease: lease.ID, Policy: lease.Policy, Expires: h.Expires(), LastContact: c.At,
-		Shares: []view.SiteShare{}, Records: t.LastUpload(h.Ledger).Copy.Size, Behind: c.Behind,
+		Shares: []view.SiteShare{}, Key: copied.Key, Records: copied.Size, Behind: c.Behind,
 	}
 	if h.Deciding(now) {
 		v.Once = lease.Once

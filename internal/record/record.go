@@ -56,6 +56,10 @@ var shapes = map[ledger.Kind]shape{
 	ledger.KindExecution:  {terms: of[Execution]},
 	ledger.KindOutcome:    {of[Outcome], of[OutcomeBody]},
 	ledger.KindCollection: {},
+	ledger.KindLease:      {terms: of[Leasing]},
+	ledger.KindSite:       {terms: of[Site]},
+	ledger.KindUpload:     {terms: of[Upload]},
+	ledger.KindCopy:       {of[Copy], of[CopyBody]},
 	ledger.KindRefusal:    {of[Refusal], of[Note]},
 	ledger.KindRequest:    {terms: of[Request]},
 }

@@ -53,6 +53,8 @@ func newInstance(t testing.TB, o Options) *Instance {
 	if first := o.ReplicaOf; first != nil {
 		in.Store = cmp.Or(o.Store, first.Store)
 		in.copyKeys(first)
+	} else if strings.Contains("\n"+o.Config, "\nedge:") {
+		in.Store = filepath.Join(in.Dir, "data")
 	} else if in.Store == "" {
 		in.Store = pgtest.Or(t, filepath.Join(in.Dir, "data"))
 	}
@@ -99,6 +101,9 @@ func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []c
 	file := map[string]any{"listen": listen, "store": "data", "keys": "keys", "policy": "policy.yaml"}
 	if config.IsPostgres(in.Store) {
 		file["store"] = in.Store
+	}
+	if strings.Contains("\n"+in.more, "\nedge:") {
+		delete(file, "policy")
 	}
 	if hold != 0 {
 		file["hold"] = max(hold, 0).String()

@@ -43,6 +43,7 @@ type Runtime struct {
 	*Instance
 	upstreams []config.Upstream
 	clock     clock
+	host      host
 	server    *server.Server
 	provider  *mockoidc.MockOIDC
 	oidc      *config.OIDC
@@ -90,6 +91,7 @@ func (rt *Runtime) start() {
 	rt.server, err = server.Start(ctx, cfg, server.Options{
 		Log:        slog.New(slog.NewTextHandler(&rt.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Clock:      &rt.clock,
+		Machine:    rt.machine(),
 		PolicyPoll: 10 * time.Millisecond,
 	})
 	rt.must(err)

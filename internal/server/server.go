@@ -17,6 +17,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/console"
 	"github.com/runtime-os/runtimeos/internal/disk"
+	"github.com/runtime-os/runtimeos/internal/edge"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/insight"
@@ -31,6 +32,7 @@ import (
 type Options struct {
 	Log        *slog.Logger         // nil logs nothing
 	Clock      lifecycle.Clock      // nil is the real one
+	Machine    *edge.Machine        // what a site tells the time by; nil is this one
 	AdminToken string               // empty keeps one in the keys folder
 	PolicyPoll time.Duration        // how often the policy's files are looked at; zero is 250 ms
 	Traces     trace.TracerProvider // nil makes no spans
@@ -84,7 +86,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	first, err := policy.Load(cfg.Policy)
+	first, err := ownPolicy(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,7 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 		_ = listener.Close()
 		return nil, err
 	}
-	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: o.Clock, Log: o.Log})
+	s.insight = insight.New(insight.Options{Runtime: s.runtime, Store: s.store, Upstreams: s.upstreams.byName(), Clock: s.options.Clock, Log: o.Log})
 	s.console = console.New(console.Options{Runtime: s.runtime, Identity: s.identity, Insight: s.insight, URL: cmp.Or(cfg.URL, s.url), Log: o.Log})
 	s.keys = k
 	s.routes()
@@ -131,7 +133,9 @@ func Start(ctx context.Context, cfg *config.Config, o Options) (*Server, error) 
 	s.background.Go(func() { s.insight.Follow(ctx) })
 	s.background.Go(func() { s.notices.Run(ctx) })
 	s.background.Go(func() { s.becomeReady(ctx, attempts) })
-	s.background.Go(func() { newReloader(cfg.Policy, first, s.runtime, o.Log).run(ctx, o.PolicyPoll) })
+	if first != nil {
+		s.background.Go(func() { newReloader(cfg.Policy, first, s.runtime, o.Log).run(ctx, o.PolicyPoll) })
+	}
 	s.background.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			o.Log.Error("the server stopped listening", "error", err)
@@ -149,7 +153,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
-	s.runtime, err = lifecycle.Open(ctx, lifecycle.Options{
+	s.runtime, err = s.openRuntime(ctx, lifecycle.Options{
 		Store:      s.store,
 		Keys:       k,
 		Policy:     first,
@@ -169,6 +173,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 		_ = s.store.Close()
 		return nil, err
 	}
+	o = s.options
 	if s.identity, err = identity.New(identity.Options{Runtime: s.runtime, Config: cfg, URL: cmp.Or(cfg.URL, s.url), Log: o.Log, Page: console.SignInPage}); err != nil {
 		return nil, errors.Join(err, s.runtime.Close(ctx), s.store.Close())
 	}

@@ -42,6 +42,8 @@ func (tx *Tx) apply(r record.Record) {
 		tx.applyErasure(r)
 	case ledger.KindPasskey, ledger.KindDeputy, ledger.KindStanding:
 		tx.applyMandate(r)
+	case ledger.KindLease, ledger.KindSite, ledger.KindUpload, ledger.KindCopy:
+		tx.applyToSite(r)
 	case ledger.KindEnd:
 		tx.applyEnd(r)
 	case ledger.KindRequest:

@@ -55,6 +55,7 @@ type Halt struct {
 	By       string    `json:"by"`
 	Created  time.Time `json:"created"`
 	Lost     *Loss     `json:"lost,omitempty" doc:"Set where the Runtime halted because its store went back in time."`
+	Unheard  []string  `json:"unheard,omitempty" doc:"The sites that it covers, and that are not known to have heard it."`
 }
 
 // Limit is a limit's total for one key, in its present window.

@@ -19,6 +19,7 @@ const (
 type Site struct {
 	Name   string     `json:"name"`
 	Ledger string     `json:"ledger,omitempty" doc:"The origin of its ledger. A site that was closed and set up again has several."`
+	Key    string     `json:"key,omitempty" doc:"The public key that its ledger had at its last upload."`
 	Status SiteStatus `json:"status" enum:"waiting,connected,cut_off,expired,closing,closed"`
 	Here   bool       `json:"here,omitempty" doc:"This Runtime is the site."`
 

@@ -157,6 +157,9 @@ var access = []struct {
 		approver.Do("POST", "/v1/decisions/"+c.pay(600).ID+"/votes", object{"vote": "approve", "standing": object{"count": 1, "within": "1h", "total": "600"}}).Want(200)
 		return runtimetest.Get[view.Page[view.Standing]](approver, "/v1/standing-approvals").Items[0].ID, nil
 	}},
+	{"GET /v1/sites", 200, "auditor admin", nothing},
+	{"DELETE /v1/sites/{id}", 404, "admin", func(*cast, string) (string, any) { return "plant", nil }},
+	{"GET /v1/sites/{id}/ledger", 404, "auditor admin", func(*cast, string) (string, any) { return "plant", nil }},
 	{"GET /v1/limits", 200, "auditor admin", nothing},
 	{"GET /v1/tools", 200, "auditor admin", nothing},
 	{"POST /v1/tools/accept", 200, "admin", func(c *cast, _ string) (string, any) {

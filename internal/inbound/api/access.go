@@ -12,7 +12,7 @@ import (
 )
 
 type tokenRequest struct {
-	Role      call.Role `json:"role" enum:"agent,app,executor,person,auditor,admin" example:"agent"`
+	Role      call.Role `json:"role" enum:"agent,app,executor,person,auditor,admin,site" example:"agent"`
 	Name      string    `json:"name" example:"support" doc:"The agent's or the person's id in the policy, or a label for any other role."`
 	Principal string    `json:"principal,omitempty" doc:"The person that an agent acts for."`
 	OwnRuns   bool      `json:"own_runs,omitempty" doc:"Lets an agent's hook or bridge open its own runs."`

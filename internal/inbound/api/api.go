@@ -59,6 +59,7 @@ func newAPI(o Options) *api {
 	a.erasureRoutes()
 	a.hookRoutes()
 	a.ledgerRoutes()
+	a.siteRoutes()
 	a.stateRoutes()
 	a.usageRoutes()
 	a.publicRoutes()
