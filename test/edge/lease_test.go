@@ -10,7 +10,10 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-const refundA1 = `{"order": "A1", "customer": "ann", "amount": 100}`
+const (
+	refundA1 = `{"order": "A1", "customer": "ann", "amount": 100}`
+	againA1  = `{"order": "A1", "customer": "ann", "amount": 99}`
+)
 
 func TestR11OneRefundAndTheCentresBudgetDoesNotGrow(t *testing.T) {
 	w := newWorld(t, shops)
@@ -19,7 +22,7 @@ func TestR11OneRefundAndTheCentresBudgetDoesNotGrow(t *testing.T) {
 	north.cut()
 	want(t, do(here, "refund", refundA1), "stop boundary", `the site "north" holds it`)
 	want(t, do(there, "refund", refundA1), "act")
-	want(t, do(there, "refund", refundA1), "stop duplicate")
+	want(t, do(there, "refund", againA1), "stop duplicate")
 	left(t, here, 700)
 
 	w.advance(2 * time.Hour)
@@ -27,18 +30,18 @@ func TestR11OneRefundAndTheCentresBudgetDoesNotGrow(t *testing.T) {
 		t.Errorf("the site is %s", status)
 	}
 	want(t, do(here, "refund", refundA1), "stop boundary")
-	want(t, do(there, "refund", refundA1), "stop expired")
+	want(t, do(there, "refund", againA1), "stop expired")
 	left(t, here, 700)
 
 	north.whole()
-	want(t, do(there, "refund", refundA1), "stop duplicate")
+	want(t, do(there, "refund", againA1), "stop duplicate")
 	left(t, here, 700)
 
 	// Only the closing record gives back what was not spent, and the action with its keys.
 	w.centre.Admin.Do("DELETE", "/v1/sites/north", nil).Want(200)
 	north.whole()
 	left(t, here, 900)
-	want(t, do(here, "refund", refundA1), "stop duplicate")
+	want(t, do(here, "refund", againA1), "stop duplicate")
 	want(t, do(here, "refund", `{"order": "A2", "customer": "ann", "amount": 1}`), "act")
 	want(t, do(there, "lock_up", `{}`), "stop expired", "closed its lease")
 }
