@@ -40,7 +40,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 	for i, u := range upstreams {
 		probing.Go(func() {
 			r := &results[i]
-			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP && u.URL != "" && !u.Credentials.Personal() {
+			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP && u.Type != config.TypeMQTT && u.URL != "" && !u.Credentials.Personal() {
 				r.status, r.err = server.Knock(ctx, u)
 			}
 		})
@@ -90,6 +90,8 @@ func (e *exam) reportUpstream(u config.Upstream, r probed) {
 	}
 	if at, err := url.Parse(u.URL); err == nil && at.Scheme == "http" && !config.Loopback(at.Hostname()) && len(u.Secrets) > 0 {
 		e.add("upstream", Warn, u.Name+" is sent its credentials over plain HTTP.", "Use an https:// url, unless the network between is trusted.")
+	} else if err == nil && at.Scheme == "mqtt" && !config.Loopback(at.Hostname()) {
+		e.add("upstream", Warn, u.Name+" is reached without TLS, so its commands and readings can be read and forged on the way.", "Use an mqtts:// url, unless the network between is trusted.")
 	}
 }
 

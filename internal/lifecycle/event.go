@@ -36,7 +36,7 @@ const (
 
 // The kinds of row in the events table.
 const (
-	rowSeen     = "seen"     // by source and id
+	rowSeen     = "seen"     // by source, type and id
 	rowReading  = "reading"  // by type and subject: At, Sealed
 	rowFiring   = "firing"   // by number: Sealed, and its run as Text
 	rowCounter  = "counter"  // Count
@@ -112,7 +112,7 @@ func (rt *Runtime) Receive(ctx context.Context, via string, types policy.Globs, 
 			return view.Received{}, refuse(CodeInvalid, "Event %d: %v. No event of this request was taken.", i+1, err)
 		}
 		e.Via = via
-		arrivals[i] = rt.prepareEvent(p, e, now)
+		arrivals[i] = (&txn{keys: rt.keys}).prepareEvent(p, e, now)
 	}
 	if err := rt.checkRoom(); err != nil {
 		return view.Received{}, err
@@ -156,18 +156,19 @@ func (e Event) Check(now time.Time) error {
 	return nil
 }
 
-func (rt *Runtime) prepareEvent(p *policy.Policy, e Event, now time.Time) *arrival {
+// prepareEvent needs only the keys of t.
+func (t *txn) prepareEvent(p *policy.Policy, e Event, now time.Time) *arrival {
 	a := &arrival{Event: e}
 	// A reading from the future would stay fresh for too long, and hide those that follow it.
 	if a.Time = a.Time.UTC(); a.Time.IsZero() || a.Time.After(now) {
 		a.Time = now
 	}
 	if a.ID != "" {
-		a.seen = store.EventKey{Kind: rowSeen, Name: rt.keys.Hash("event", a.Source, a.ID)}
+		// With the type in the key, a sender cannot use up the id of an event that it may not send.
+		a.seen = store.EventKey{Kind: rowSeen, Name: t.keys.Hash("event", a.Source, a.Type, a.ID)}
 	} else {
 		a.ID = newEventID()
 	}
-	t := &txn{keys: rt.keys}
 	for _, action := range p.Actions {
 		for _, f := range action.Facts {
 			if f.Source != policy.FromEvent || f.Event != a.Type {

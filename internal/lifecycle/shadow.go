@@ -48,7 +48,9 @@ func (s *Shadow) Follow(r record.Record) (*decision.Result, error) {
 	switch {
 	case r.Kind == ledger.KindRun, r.Kind == ledger.KindMessage && t.Run(r.ID) != nil:
 		body := record.As[record.RunBody](r.Body)
-		r.Body = RunRequest{Task: body.Task, Purpose: body.Purpose, Principal: body.Principal, Cwd: body.Cwd}.body(t.keys)
+		if body.Event == nil { // A trigger's task gives no trust, so it has none to hash again.
+			r.Body = RunRequest{Task: body.Task, Purpose: body.Purpose, Principal: body.Principal, Cwd: body.Cwd}.body(t.keys)
+		}
 		t.Append(r)
 	case r.Kind == ledger.KindTool, r.Kind == ledger.KindEnd && record.RunID.Names(r.ID):
 		t.Append(r)

@@ -21,16 +21,24 @@ const (
 	callsAtOnce, tasksAtOnce = 16, 64
 	// callRunLife is how long the run of a trigger's one call lasts.
 	callRunLife = 10 * time.Minute
-	// maxTaskErrors is how often a task's worker may fail before its run is ended.
+	// maxTaskErrors is how often a task's worker may fail before it is given up.
 	maxTaskErrors = 10
 )
 
 // Task is a run that a trigger has opened. After a restart it is handed out again.
-type Task struct{ Trigger, Agent, Run, Token string }
+type Task struct {
+	Trigger, Agent, Run, Token string
+	// Waiting says that the task waits for a person, and gives its turn to the next.
+	Waiting func()
+}
+
+// Worker does a task. Its run is ended if it is done, and is otherwise left for someone
+// to resume. After an error the task is handed out again.
+type Worker func(context.Context, Task) (done bool, err error)
 
 // RunTriggers carries out firings and keeps schedules until ctx ends, on one replica
-// at a time. work does a task, and returns an error only if it should be resumed.
-func (rt *Runtime) RunTriggers(ctx context.Context, work func(context.Context, Task) error) {
+// at a time.
+func (rt *Runtime) RunTriggers(ctx context.Context, work Worker) {
 	rt.Lead(ctx, "triggers", func(ctx context.Context) {
 		d := &dispatcher{
 			rt: rt, work: work, lanes: map[string][]store.EventKey{}, after: store.EventKey{Kind: rowFiring},
@@ -56,7 +64,7 @@ func pauseFor(ctx context.Context, d time.Duration) {
 // dispatcher keeps the calls of one trigger about one subject in order, in a lane. Each task has its own.
 type dispatcher struct {
 	rt           *Runtime
-	work         func(context.Context, Task) error
+	work         Worker
 	after        store.EventKey
 	calls, tasks chan struct{}
 	working      sync.WaitGroup
@@ -98,8 +106,9 @@ func (d *dispatcher) drain(ctx context.Context, lane string, key store.EventKey,
 		case <-ctx.Done():
 			return
 		}
-		err := d.fire(ctx, key, failures)
-		if <-slots; ctx.Err() != nil {
+		release := sync.OnceFunc(func() { <-slots })
+		err := d.fire(ctx, key, failures, release)
+		if release(); ctx.Err() != nil {
 			return
 		}
 		if err != nil {
@@ -122,7 +131,7 @@ func (d *dispatcher) drain(ctx context.Context, lane string, key store.EventKey,
 
 // fire may be repeated from any point, even by two replicas at once. A firing gets
 // its one run in the commit that notes that, and the run takes one decision.
-func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int) error {
+func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int, release func()) error {
 	var f *firing
 	var run store.Run
 	var who call.Caller
@@ -146,10 +155,11 @@ func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int)
 	if err != nil || f == nil {
 		return err
 	}
+	done := false
 	if f.Action != "" {
 		err = d.rt.proposeFiring(ctx, who, f, run.ID)
 	} else {
-		err = d.work(ctx, Task{Trigger: f.Event.Trigger, Agent: f.Agent, Run: run.ID, Token: d.rt.runSecret(run.Token)})
+		done, err = d.work(ctx, Task{Trigger: f.Event.Trigger, Agent: f.Agent, Run: run.ID, Token: d.rt.runSecret(run.Token), Waiting: release})
 	}
 	if err != nil {
 		refusal, refused := errors.AsType[*Refusal](err)
@@ -161,7 +171,7 @@ func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int)
 	}
 	return d.rt.system(ctx, func(t *txn) error {
 		// A call's run lapses by itself, and its Ask outlives it.
-		if f.Action == "" && !t.Run(run.ID).Ended {
+		if done && !t.Run(run.ID).Ended {
 			t.who = who
 			t.end(run.ID)
 			t.stopVoided()

@@ -73,10 +73,12 @@ type Server struct {
 var parts = []func(*Server) error{
 	(*Server).addA2A,
 	(*Server).addConnections,
+	(*Server).addEvents,
 	(*Server).addMCP,
 	(*Server).addModels,
 	(*Server).addREST,
 	(*Server).addRetention,
+	(*Server).addTriggers,
 	(*Server).addWitnesses,
 }
 

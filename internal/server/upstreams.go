@@ -35,6 +35,7 @@ var makers = map[string]func(*Server, config.Upstream) (upstream, error){
 	config.TypeOpenAI:    (*Server).newModel,
 	config.TypeAnthropic: (*Server).newModel,
 	config.TypeA2A:       (*Server).newA2A,
+	config.TypeMQTT:      (*Server).newMQTT,
 	config.TypeMemory:    (*Server).newMemory,
 }
 

@@ -24,7 +24,7 @@ type Received struct {
 // Reception says what became of one event.
 type Reception struct {
 	ID        string   `json:"id"`
-	Duplicate bool     `json:"duplicate,omitempty" doc:"An event with this source and id came before, so this one changed nothing."`
+	Duplicate bool     `json:"duplicate,omitempty" doc:"An event with this source, type and id came before, so this one changed nothing."`
 	Fired     []string `json:"fired,omitempty" doc:"The triggers that it fired."`
 	Problems  []string `json:"problems,omitempty" doc:"Why a trigger that it matches did not fire."`
 }

@@ -77,6 +77,9 @@ var access = []struct {
 		}
 		return "", object{"action": "look_up"}
 	}},
+	{"POST /v1/events", 202, "app", func(*cast, string) (string, any) {
+		return "", object{"specversion": "1.0", "id": "1", "source": "/portal", "type": "order.placed"}
+	}},
 	{"GET /v1/decisions", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
 	{"GET /v1/decisions/{id}", 200, "agent app approver owner auditor admin", waiting},
 	{"GET /v1/decisions/{id}/trace", 200, "agent app approver owner auditor admin", waiting},

@@ -57,6 +57,7 @@ func newAPI(o Options) *api {
 	a.operatorRoutes()
 	a.toolRoutes()
 	a.erasureRoutes()
+	a.eventRoutes()
 	a.hookRoutes()
 	a.ledgerRoutes()
 	a.siteRoutes()

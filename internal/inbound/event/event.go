@@ -166,6 +166,9 @@ func FromWebhook(source, id string, sent time.Time, body []byte) (e lifecycle.Ev
 	e.Subject, _ = fields["subject"].(string)
 	e.Cause, _ = fields["causationid"].(string)
 	at, _ := fields["timestamp"].(string)
+	if fields["specversion"] != nil {
+		at, _ = fields["time"].(string)
+	}
 	if e.Time, err = timeOf(at); err != nil {
 		return e, err
 	} else if e.Time.IsZero() {

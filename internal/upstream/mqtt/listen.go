@@ -28,8 +28,16 @@ func (u *Upstream) Listen(ctx context.Context, rt *lifecycle.Runtime) {
 	var dropped atomic.Int64
 	var why atomic.Value
 	drop := func(n int, reason string) { why.Store(reason); dropped.Add(int64(n)) }
+	var untried atomic.Int64
+	untried.Store(int64(len(u.config.MQTT.Subscribe)))
 	for eventType, filter := range u.config.MQTT.Subscribe {
 		listening.Go(func() {
+			tried := sync.OnceFunc(func() {
+				if untried.Add(-1) == 0 {
+					u.attempted()
+				}
+			})
+			defer tried()
 			defer u.forget(eventType)
 			u.keep(ctx, []string{filter}, 1, func(_ *link, p *paho.Publish) {
 				e, err := eventOf(p, eventType, via, rt.Now())
@@ -42,7 +50,7 @@ func (u *Upstream) Listen(ctx context.Context, rt *lifecycle.Runtime) {
 				default: // Held back, it would later pass for fresh.
 					drop(1, "they arrive faster than the store takes them")
 				}
-			}, func(l *link, err error) { u.note(eventType, l, err) })
+			}, func(l *link, err error) { u.note(eventType, l, err); tried() })
 		})
 	}
 	report := time.NewTicker(time.Second)
@@ -68,6 +76,9 @@ func (u *Upstream) Listen(ctx context.Context, rt *lifecycle.Runtime) {
 		}
 	}
 }
+
+// Subscribed is closed once Listen's first attempt at each subscription has ended.
+func (u *Upstream) Subscribed() <-chan struct{} { return u.subscribed }
 
 func (u *Upstream) forget(connection string) {
 	u.mu.Lock()

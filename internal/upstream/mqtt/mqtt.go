@@ -37,6 +37,9 @@ type Upstream struct {
 
 	stop    context.CancelFunc
 	working sync.WaitGroup
+	// subscribed is closed by attempted.
+	subscribed chan struct{}
+	attempted  func()
 
 	mu     sync.Mutex
 	link   *link // nil while there is none
@@ -51,8 +54,10 @@ func New(c config.Upstream, log *slog.Logger) (*Upstream, error) {
 	if err == nil {
 		_, err = outbound.TLS(c.Credentials.TLS)
 	}
+	subscribed := make(chan struct{})
 	return &Upstream{
 		config: c, address: address, log: log.With("upstream", c.Name), stop: func() {},
+		subscribed: subscribed, attempted: sync.OnceFunc(func() { close(subscribed) }),
 		health: view.Health{Transport: "mqtt", Revision: "5"}, troubles: map[string]string{},
 	}, err
 }
@@ -68,6 +73,7 @@ func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-
 	u.working.Go(func() {
 		offered := offer(ctx, u.tools())
 		var once sync.Once
+		defer once.Do(func() { first <- ctx.Err() })
 		topics := slices.Compact(slices.Sorted(maps.Values(u.config.MQTT.Publish)))
 		u.keep(ctx, topics, 0, hearEcho, func(l *link, err error) {
 			u.note("", l, err)
