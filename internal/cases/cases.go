@@ -21,7 +21,7 @@ type Case struct {
 	Steps     []Step
 }
 
-// Step is one call, and what the policy must say of it.
+// Step is one call or one event, and what the policy must say of it.
 type Step struct {
 	At      time.Time // zero keeps the time of the step before
 	Agent   string    // "" is the case's
@@ -32,11 +32,15 @@ type Step struct {
 	Facts   map[string]json.RawMessage
 	Result  json.RawMessage // what the call returns, if it is executed; nil for nothing
 	Price   *decision.Price // of a call to a model, as its upstream would give it
+	// Event is what led to the call. With no Action it is received, and fires triggers.
+	Event   *decision.Event
+	Offline time.Duration // what rules read as site.offline
 
-	Expect  decision.Verdict
-	Because []string // each is the code or the id of some reason
-	Gates   []string // the exact set; nil is not checked
-	Approve bool     // an Ask is approved, and executed
+	Fires   []string         // the exact set of triggers; nil is not checked
+	Expect  decision.Verdict // zero, for an event, is not checked
+	Because []string         // each is the code or the id of some reason
+	Gates   []string         // the exact set; nil is not checked
+	Approve bool             // an Ask is approved, and executed
 
 	Pos document.Position // where Read found the step
 }

@@ -42,7 +42,7 @@ func newStage(t *testing.T) *lifecycle.Stage {
 // failing returns the indexes of the steps that fail.
 func failing(t *testing.T, stage *lifecycle.Stage, p *policy.Policy, c cases.Case) (steps []int) {
 	for i, x := range must(cases.Play(t.Context(), stage, p, c)) {
-		if c.Steps[i].Compare(x.Result) != nil {
+		if c.Steps[i].Compare(x) != nil {
 			steps = append(steps, i)
 		}
 	}

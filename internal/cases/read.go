@@ -60,7 +60,7 @@ func readCase(p *policy.Policy, n *document.Node) Case {
 		default:
 			now = s.At
 		}
-		unnamed = unnamed || item.Get("agent") == nil
+		unnamed = unnamed || item.Get("agent") == nil && !s.receives()
 		c.Steps = append(c.Steps, s)
 	}
 	if len(c.Steps) == 0 && !steps.Failed() {
@@ -73,14 +73,16 @@ func readCase(p *policy.Policy, n *document.Node) Case {
 }
 
 func readStep(p *policy.Policy, n *document.Node) Step {
-	n.Keys("at", "agent", "purpose", "action", "args", "paths", "facts", "result", "cost", "expect", "because", "gates", "approve")
+	n.Keys("at", "agent", "purpose", "action", "args", "paths", "facts", "result", "cost", "event", "offline", "fires", "expect", "because", "gates", "approve")
 	s := Step{
 		At: readTime(p, n.Get("at")), Agent: readAgent(p, n.Get("agent")), Purpose: n.Get("purpose").Text(),
-		Action: n.Require("action").Text(), Args: readArgs(n.Get("args")), Paths: n.Get("paths").Texts(),
+		Action: n.Get("action").Text(), Args: readArgs(n.Get("args")), Paths: n.Get("paths").Texts(),
 		Result: readJSON(n.Get("result")), Because: n.Get("because").Texts(), Gates: n.Get("gates").Texts(),
 		Approve: n.Get("approve").Bool(), Pos: n.Pos(),
+		Event: readEvent(p, n.Get("event")), Offline: n.Get("offline").Duration(), Fires: n.Get("fires").Texts(),
 	}
-	if verdict := n.Require("expect").Choice("act", "ask", "stop"); verdict != "" {
+	checkKind(s, n)
+	if verdict := n.Get("expect").Choice("act", "ask", "stop"); verdict != "" {
 		_ = s.Expect.UnmarshalText([]byte(verdict)) // Choice gave one of the three.
 	}
 	var err error

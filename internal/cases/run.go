@@ -13,28 +13,43 @@ import (
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
+// Played is what came of a step. An event that led to no call has no verdict.
+type Played struct {
+	decision.Explanation
+	// Fired are the triggers that an event fired, and Problems say why others could not.
+	Fired, Problems []string
+}
+
 // Play rehearses a case, and returns the decision of each step. What is executed
 // follows from the decisions, never from the expectations.
-func Play(ctx context.Context, stage *lifecycle.Stage, p *policy.Policy, c Case) ([]decision.Explanation, error) {
-	decided := make([]decision.Explanation, 0, len(c.Steps))
-	err := stage.Rehearse(ctx, p, c.begins(), func(r *lifecycle.Rehearsal) error {
+func Play(ctx context.Context, stage *lifecycle.Stage, p *policy.Policy, c Case) ([]Played, error) {
+	decided := make([]Played, len(c.Steps))
+	err := stage.Rehearse(ctx, p, c.begins(), func(r *lifecycle.Rehearsal) (err error) {
 		var run string
 		for i, s := range c.Steps {
+			if r.Offline = s.Offline; !s.At.IsZero() {
+				r.Advance(s.At)
+			}
+			if s.receives() {
+				if decided[i], err = s.receive(r); err != nil {
+					return fmt.Errorf("step %d: %w", i+1, err)
+				}
+				continue
+			}
 			agent, err := Agent(p, cmp.Or(s.Agent, c.Agent))
 			if err != nil {
 				return fmt.Errorf("step %d: %w", i+1, err)
 			}
-			if i == 0 {
+			if run == "" {
 				run = r.OpenRun(lifecycle.RunRequest{Agent: agent, Task: c.Task, Purpose: c.Purpose, Principal: c.Principal})
 			}
-			x, err := s.play(r, run, decision.Signal{
+			decided[i].Explanation, err = s.play(r, run, decision.Signal{
 				Agent: agent, Action: s.Action, Args: s.Args, Purpose: cmp.Or(s.Purpose, c.Purpose), Principal: c.Principal, Paths: s.Paths,
-				Price: s.Price,
+				Price: s.Price, Event: s.eventAt(r.Now()),
 			})
 			if err != nil {
 				return fmt.Errorf("step %d: %w", i+1, err)
 			}
-			decided = append(decided, x)
 		}
 		return ctx.Err()
 	})
@@ -42,9 +57,6 @@ func Play(ctx context.Context, stage *lifecycle.Stage, p *policy.Policy, c Case)
 }
 
 func (s Step) play(r *lifecycle.Rehearsal, run string, signal decision.Signal) (decision.Explanation, error) {
-	if !s.At.IsZero() {
-		r.Advance(s.At)
-	}
 	facts := make(map[string]decision.Fact, len(s.Facts))
 	for name, value := range s.Facts {
 		facts[name] = decision.Fact{Value: value, At: r.Now()}
@@ -65,16 +77,16 @@ func (s Step) play(r *lifecycle.Rehearsal, run string, signal decision.Signal) (
 
 // Difference is an expectation that a decision did not meet.
 type Difference struct {
-	Key      string `json:"key"` // expect, because or gates
+	Key      string `json:"key"` // fires, expect, because or gates
 	Expected string `json:"expected"`
 	Decided  string `json:"decided"`
 }
 
 // Compare returns how a decision differs from what the step expects. None is a pass.
-func (s Step) Compare(r decision.Result) []Difference {
-	var differences []Difference
-	if s.Expect != r.Verdict {
-		differences = append(differences, Difference{"expect", s.Expect.String(), r.Verdict.String()})
+func (s Step) Compare(p Played) []Difference {
+	differences, r := s.compareFirings(p), p.Result
+	if s.Expect != r.Verdict && (s.Expect != 0 || !s.receives()) {
+		differences = append(differences, Difference{"expect", s.Expect.String(), cmp.Or(r.Verdict.String(), "no call")})
 	}
 	var names, shown []string
 	for _, reason := range r.Reasons {

@@ -58,8 +58,16 @@ func (w *writer) step(s Step) {
 	}
 	w.text("agent", s.Agent)
 	w.text("purpose", s.Purpose)
-	w.put("action", yamlText(s.Action))
-	w.put("args", yamlValue(s.Args.Fields()))
+	if s.Event != nil {
+		w.event(s.Event)
+	}
+	if !s.receives() {
+		w.put("action", yamlText(s.Action))
+		w.put("args", yamlValue(s.Args.Fields()))
+	}
+	if s.Offline > 0 {
+		w.put("offline", s.Offline.String())
+	}
 	w.texts("paths", s.Paths)
 	if len(s.Facts) > 0 {
 		facts := map[string]any{}
@@ -76,10 +84,12 @@ func (w *writer) step(s Step) {
 	} else if s.Price != nil {
 		w.put("cost", unpriced)
 	}
-	if s.Expect == 0 {
+	w.texts("fires", s.Fires)
+	if s.Expect != 0 {
+		w.put("expect", s.Expect.String())
+	} else if !s.receives() {
 		w.err = errors.Join(w.err, fmt.Errorf("the step %q expects no verdict", s.Action))
 	}
-	w.put("expect", s.Expect.String())
 	if len(s.Because) == 1 {
 		w.put("because", yamlText(s.Because[0]))
 	} else {

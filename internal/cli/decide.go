@@ -19,7 +19,11 @@ import (
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
-type decideFlags struct{ policy, agent, facts, task, principal, purpose, at, cost string }
+type decideFlags struct {
+	policy, agent, facts, task, principal, purpose, at, cost, event string
+
+	offline time.Duration
+}
 
 func decideCommand(a *app) *cobra.Command {
 	var f decideFlags
@@ -34,7 +38,7 @@ fact that you do not give is absent. It exits 0 whatever the verdict.`,
   runtimeos decide send_email '{"to": "kim@example.com"}' --task "Write to kim@example.com"`,
 		Args: takes(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseEmpty(cmd, "policy", "agent", "facts", "at", "cost"); err != nil {
+			if err := refuseEmpty(cmd, "policy", "agent", "facts", "at", "cost", "event"); err != nil {
 				return err
 			}
 			return a.decide(cmd.Context(), f, args[0], append(args, "")[1])
@@ -49,6 +53,8 @@ fact that you do not give is absent. It exits 0 whatever the verdict.`,
 	flags.StringVar(&f.purpose, "purpose", "", "state this `PURPOSE`")
 	flags.StringVar(&f.at, "at", "", "decide at `TIME`, such as 2027-01-31T09:00:00Z (default: now)")
 	flags.StringVar(&f.cost, "cost", "", "give a call to a model its worst case in `USD`, or unpriced")
+	flags.StringVar(&f.event, "event", "", "give the event behind the call, as a `JSON` object with type and data")
+	flags.DurationVar(&f.offline, "offline", 0, "decide as a site that has been cut off for `DURATION`")
 	return cmd
 }
 
@@ -61,7 +67,12 @@ func (a *app) decide(ctx context.Context, f decideFlags, action, args string) er
 	if err != nil {
 		return badInputf("--agent: %w", err)
 	}
-	step := cases.Step{Action: action}
+	step := cases.Step{Action: action, Offline: f.offline}
+	if f.event != "" {
+		if step.Event, err = cases.Event(p, f.event); err != nil {
+			return badInputf("--event: %w", err)
+		}
+	}
 	if step.Args, err = call.ParseArgs([]byte(args)); err != nil {
 		return badInputf(`the arguments must be one JSON object, such as '{"id": "A1"}': %w`, err)
 	}
@@ -83,7 +94,7 @@ func (a *app) decide(ctx context.Context, f decideFlags, action, args string) er
 	if err != nil {
 		return err
 	}
-	x := explain(p, decided[0])
+	x := explain(p, decided[0].Explanation)
 	return a.result(x, func(out *screen.Screen) { x.print(out) })
 }
 

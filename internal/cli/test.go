@@ -10,7 +10,6 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cases"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
-	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -30,7 +29,7 @@ type testFailure struct {
 	Case        string             `json:"case"`
 	Step        int                `json:"step"` // from 1
 	Differences []cases.Difference `json:"differences"`
-	Decided     explained          `json:"decided"`
+	Decided     *explained         `json:"decided,omitempty"` // nil for an event that led to no call
 }
 
 func testCommand(a *app) *cobra.Command {
@@ -109,11 +108,15 @@ func readCases(p *policy.Policy, files []string) ([]cases.Case, error) {
 	return all, problems.Err()
 }
 
-func failuresOf(p *policy.Policy, c cases.Case, decided []decision.Explanation) []testFailure {
+func failuresOf(p *policy.Policy, c cases.Case, decided []cases.Played) []testFailure {
 	var failures []testFailure
 	for i, s := range c.Steps {
-		if differences := s.Compare(decided[i].Result); differences != nil {
-			failures = append(failures, testFailure{s.Pos.File, s.Pos.Line, s.Pos.Column, c.Name, i + 1, differences, explain(p, decided[i])})
+		if differences := s.Compare(decided[i]); differences != nil {
+			f := testFailure{s.Pos.File, s.Pos.Line, s.Pos.Column, c.Name, i + 1, differences, nil}
+			if decided[i].Result.Verdict != 0 {
+				f.Decided = new(explain(p, decided[i].Explanation))
+			}
+			failures = append(failures, f)
 		}
 	}
 	return failures
@@ -127,13 +130,15 @@ func printCase(out *screen.Screen, c cases.Case, failures []testFailure) {
 	out.Hang("✗ ", screen.Red, screen.Bold, c.Name)
 	for _, f := range failures {
 		step := c.Steps[f.Step-1]
-		out.Text(2, screen.Bold, fmt.Sprintf("%s: step %d, %s", step.Pos, f.Step, step.Action))
+		out.Text(2, screen.Bold, fmt.Sprintf("%s: step %d, %s", step.Pos, f.Step, step.Name()))
 		for _, d := range f.Differences {
 			out.Hang(fmt.Sprintf("    - %s: ", d.Key), screen.Red, screen.Plain, d.Expected+"  (expected)")
 			out.Hang(fmt.Sprintf("    + %s: ", d.Key), screen.Green, screen.Plain, d.Decided+"  (decided)")
 		}
 		out.Blank()
-		f.Decided.print(out.Indented(4))
-		out.Blank()
+		if f.Decided != nil {
+			f.Decided.print(out.Indented(4))
+			out.Blank()
+		}
 	}
 }

@@ -92,7 +92,7 @@ type Total struct {
 // As in Finish, a call or app fact that is not given is absent. To explain a past
 // decision, pass Recorded(in).
 func Explain(p *policy.Policy, in Input, st State) (Explanation, error) {
-	d := &Draft{p: p, sig: in.Signal, past: &in, byName: findings{tracing: true}}
+	d := &Draft{p: p, sig: in.Signal, past: &in, offline: in.Offline, byName: findings{tracing: true}}
 	d.begin()
 	d.past, d.gap = nil, nil
 	d.restore(in.Facts)

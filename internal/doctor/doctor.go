@@ -38,7 +38,7 @@ type Finding struct {
 }
 
 // checks are in the order of the report.
-var checks = []string{"config", "policy", "upstream", "tools", "keys", "store", "disk", "replication", "clock", "tls", "traces", "witness", "server"}
+var checks = []string{"config", "policy", "upstream", "tools", "triggers", "keys", "store", "disk", "replication", "clock", "tls", "traces", "witness", "server"}
 
 // Options say what to examine.
 type Options struct {

@@ -33,6 +33,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 	upstreams := e.config.Upstreams
 	if len(upstreams) == 0 {
 		e.ok("upstream", "There are none, so callers run their own calls.")
+		e.checkTriggers(nil, true)
 		return
 	}
 	results := make([]probed, len(upstreams))
@@ -67,6 +68,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 	if e.policy != nil {
 		e.checkTools(offered, complete)
 	}
+	e.checkTriggers(offered, complete)
 }
 
 func (e *exam) reportUpstream(u config.Upstream, r probed) {

@@ -130,9 +130,10 @@ func (rt *Runtime) Receive(ctx context.Context, via string, types policy.Globs, 
 	if err != nil && !errors.Is(err, errBacklog) {
 		return view.Received{}, cmp.Or[error](ctx.Err(), errStoreAway)
 	}
-	for i, r := range received.Events {
+	for _, r := range received.Events {
 		for _, problem := range r.Problems {
-			rt.log.Warn("an event did not fire a trigger", "type", arrivals[i].Type, "via", via, "why", problem)
+			trigger, why, _ := strings.Cut(problem, ": ")
+			rt.misfired(trigger, why)
 		}
 	}
 	return received, err

@@ -33,24 +33,21 @@ func (t *txn) openEvent(key store.EventKey, row *store.EventRow) []byte {
 }
 
 // latestReading looks up an event fact. The decision judges its age, under the lock.
-func (rt *Runtime) latestReading(ctx context.Context, c decision.FactCall) (decision.Fact, factFailure) {
-	var event *decision.Event
-	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
-		key := t.readingKey(c.Event, c.Subject)
-		if plain := t.openEvent(key, t.EventRow(key)); plain != nil {
-			return json.Unmarshal(plain, &event)
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
+func (rt *Runtime) latestReading(ctx context.Context, c decision.FactCall) (fact decision.Fact, failure factFailure) {
+	if err := rt.read(ctx, call.Caller{}, func(t *txn) error { fact = t.reading(c); return nil }); err != nil {
 		return decision.Fact{Error: "the store could not be read"}, unreachable
-	case event == nil:
-		return decision.Fact{Error: "there is no recent reading"}, 0
+	}
+	return fact, 0
+}
+
+func (t *txn) reading(c decision.FactCall) decision.Fact {
+	key, event := t.readingKey(c.Event, c.Subject), &decision.Event{}
+	if json.Unmarshal(t.openEvent(key, t.EventRow(key)), event) != nil {
+		return decision.Fact{Error: "there is no recent reading"}
 	}
 	fact := decision.Fact{Value: event.Data, At: event.Time, Event: event}
 	event.Data = nil
-	return fact, 0
+	return fact
 }
 
 // forgetEvents drops the readings and the waiting firings that mention what an erasure names.

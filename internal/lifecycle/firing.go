@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -45,6 +47,21 @@ type firing struct {
 	Task      string         `json:"task,omitempty"`
 
 	key store.EventKey
+}
+
+// misfires counts the triggers that should have fired and did not.
+type misfires struct {
+	count  atomic.Int64
+	logged sync.Map // by trigger, the second in which it was last logged
+}
+
+// misfired logs at most a line a second for each trigger, since a fast sensor repeats its mistake.
+func (rt *Runtime) misfired(trigger, why string) {
+	rt.misfires.count.Add(1)
+	now := rt.now().Unix()
+	if last, _ := rt.misfires.logged.Swap(trigger, now); last != now {
+		rt.log.Warn("a trigger did not fire", "trigger", trigger, "why", why)
+	}
 }
 
 func newEventID() string { return strings.ToLower(rand.Text()) }
@@ -162,7 +179,7 @@ func (t *txn) scheduleMark(trigger *policy.Trigger) (key store.EventKey, text st
 }
 
 func (rt *Runtime) scheduleDue(t *txn, trigger *policy.Trigger) bool {
-	if trigger.Schedule == nil || !keepsSchedule(t.policy(), trigger, "") {
+	if trigger.Schedule == nil || !t.keepsSchedule(trigger) {
 		return false
 	}
 	_, _, last := t.scheduleMark(trigger)
@@ -195,21 +212,28 @@ func (rt *Runtime) queueSchedule(t *txn, trigger *policy.Trigger) {
 	if latest.IsZero() {
 		return
 	}
-	event := decision.Event{ID: latest.Format(time.RFC3339), Source: "schedule/" + trigger.ID, Type: "schedule", Time: latest}
-	switch f, err := newFiring(t.policy(), trigger, event, now); {
+	switch f, err := newFiring(t.policy(), trigger, ScheduleEvent(trigger.ID, latest), now); {
 	case err != nil:
-		rt.log.Warn("a schedule did not fire", "trigger", trigger.ID, "why", err)
+		rt.misfired(trigger.ID, err.Error())
 	case f != nil && t.counted(waitingFirings) >= maxWaitingFirings:
-		rt.log.Warn("a schedule did not fire", "trigger", trigger.ID, "why", "too many firings are waiting")
+		rt.misfired(trigger.ID, "too many firings are waiting")
 	case f != nil:
 		t.queueFiring(f)
 	}
 }
 
+// ScheduleEvent returns the event of a trigger's schedule that is due at a time.
+func ScheduleEvent(trigger string, at time.Time) decision.Event {
+	return decision.Event{ID: at.UTC().Format(time.RFC3339), Source: "schedule/" + trigger, Type: "schedule", Time: at.UTC(), Trigger: trigger}
+}
+
 // keepsSchedule reports whether a schedule fires here: at the sites of its agent, or else at the centre.
-func keepsSchedule(p *policy.Policy, trigger *policy.Trigger, here string) bool {
-	atCentre := true
-	for name, site := range p.Sites {
+func (t *txn) keepsSchedule(trigger *policy.Trigger) bool {
+	here, atCentre := "", true
+	if own := t.Snapshot().Tenure; own != nil {
+		here = own.Lease.Site
+	}
+	for name, site := range t.policy().Sites {
 		if site.Agents.Match(trigger.Agent) {
 			if atCentre = false; name == here {
 				return true

@@ -34,7 +34,14 @@ func (s *Stage) Close() error { return s.store.Close() }
 // Rehearsal takes calls through the writer's own rulings and records, with nothing
 // fetched, sent or kept. Policy tests and replays are rehearsals, so that they can
 // never count a limit or hold a once key differently from a served Runtime.
-type Rehearsal struct{ t *txn }
+type Rehearsal struct {
+	// Offline is what rules read as site.offline.
+	Offline time.Duration
+
+	t *txn
+	// heard says that an event has been received, so there may be readings.
+	heard bool
+}
 
 // Rehearse runs fn on an empty ledger under a policy, starting at a time after 1970.
 func (s *Stage) Rehearse(ctx context.Context, p *policy.Policy, start time.Time, fn func(*Rehearsal) error) error {
@@ -42,7 +49,7 @@ func (s *Stage) Rehearse(ctx context.Context, p *policy.Policy, start time.Time,
 		t := &txn{Tx: tx, keys: s.keys}
 		t.found()
 		t.publish(p)
-		return fn(&Rehearsal{t})
+		return fn(&Rehearsal{t: t})
 	})
 }
 
@@ -78,12 +85,12 @@ type Rehearsed struct {
 }
 
 // Propose decides a signal in a run. A fact that is not given is absent, except
-// that a last fact then comes from the rehearsal's own executions.
+// that a last fact then comes from the rehearsal's own executions, and a reading from its events.
 func (r *Rehearsal) Propose(run string, signal decision.Signal, facts map[string]decision.Fact) (*Rehearsed, error) {
 	t := r.t
 	t.Advance(t.Now())
 	p := r.proposal(run, signal)
-	x, err := decision.Explain(p.policy, decision.Input{Signal: signal, Facts: facts, Now: t.Now()}, t.state(p, nil, true))
+	x, err := decision.Explain(p.policy, decision.Input{Signal: signal, Facts: r.withReadings(signal, facts), Now: t.Now(), Offline: r.Offline}, t.state(p, nil, true))
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,7 @@ type Runtime struct {
 	replica       replica
 	callers       callerCache
 	failedSignIns atomic.Int64
+	misfires      misfires
 	notedErasure  atomic.Int64 // the index of the last that the keys folder lists
 	policyError   atomic.Pointer[string]
 	watchers      watchers

@@ -208,13 +208,17 @@ func (rt *Runtime) runOfFiring(t *txn, f *firing) *store.Run {
 		t.issueToken(TokenRequest{Role: call.RoleAgent, Name: f.Agent, Principal: f.Principal}, row.Text, expires, rt.runSecret)
 	}
 	if f.Action == "" || f.Event.Via != "" {
-		t.add(record.Record{
-			Leaf:  ledger.Leaf{Kind: ledger.KindMessage, ID: row.Text, Agent: f.Agent},
-			Terms: &record.Message{Taints: true}, Body: &record.RunBody{Principal: f.Principal},
-		})
+		t.taintByEvent(row.Text, f)
 	}
 	t.PutEventRow(f.key, &row, time.Time{})
 	return t.Run(row.Text)
+}
+
+func (t *txn) taintByEvent(run string, f *firing) {
+	t.add(record.Record{
+		Leaf:  ledger.Leaf{Kind: ledger.KindMessage, ID: run, Agent: f.Agent},
+		Terms: &record.Message{Taints: true}, Body: &record.RunBody{Principal: f.Principal},
+	})
 }
 
 // triggerCaller returns the app that triggers act as. Nobody knows its secret.

@@ -18,7 +18,9 @@ type Vitals struct {
 	Unknown     int64
 	Halts       int
 	HeldTools   int
-	Rewound     bool // one of the halts is for a store that went back in time
+	Firings     int64 // of triggers, that wait or are under way
+	Misfires    int64 // since this process began
+	Rewound     bool  // one of the halts is for a store that went back in time
 }
 
 // Vitals reads the store's present figures.
@@ -26,6 +28,7 @@ func (rt *Runtime) Vitals(ctx context.Context) (v Vitals, err error) {
 	err = rt.read(ctx, call.Caller{}, func(t *txn) error {
 		b, halts := t.Backlog(), t.Snapshot().Halts
 		v = Vitals{Records: t.Size(), WaitingAsks: b.Asks, Unknown: b.Unknown, Halts: len(halts)}
+		v.Firings, v.Misfires = t.counted(waitingFirings), rt.misfires.count.Load()
 		if b.Asks > 0 {
 			v.LongestWait = t.Now().Sub(b.OldestAsk)
 		}

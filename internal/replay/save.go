@@ -183,7 +183,7 @@ func step(r record.Record) cases.Step {
 	in := record.As[record.RulingBody](r.Body).Input
 	s := cases.Step{
 		At: in.Now, Agent: in.Signal.Agent, Purpose: in.Signal.Purpose, Action: in.Signal.Action, Args: in.Signal.Args, Paths: in.Signal.Paths,
-		Price: in.Signal.Price, Facts: map[string]json.RawMessage{},
+		Price: in.Signal.Price, Event: in.Signal.Event, Offline: in.Offline, Facts: map[string]json.RawMessage{},
 	}
 	for name, fact := range in.Facts {
 		if fact.Error == "" {

@@ -44,6 +44,9 @@ func (read gauges) Collect(out chan<- prometheus.Metric) {
 		gauge("runtimeos_oldest_ask_age_seconds", "How long the oldest of them has waited.", v.LongestWait.Seconds())
 		gauge("runtimeos_unknown_outcomes", "Calls whose outcome is unknown, and not yet settled.", float64(v.Unknown))
 		gauge("runtimeos_tools_held", "Tools that changed, and wait for an admin to accept them.", float64(v.HeldTools))
+		gauge("runtimeos_firings_waiting", "Firings of triggers that wait, or are under way.", float64(v.Firings))
+		misfires := prometheus.NewDesc("runtimeos_misfires_total", "Triggers that did not fire, for an error or as a loop.", nil, nil)
+		out <- prometheus.MustNewConstMetric(misfires, prometheus.CounterValue, float64(v.Misfires))
 		gauge("runtimeos_halts", "Halts in force.", float64(v.Halts))
 		gauge("runtimeos_store_rewound", "Whether the Runtime has halted itself because its store went back in time.", flag(v.Rewound))
 	}

@@ -94,7 +94,6 @@ func TestMessagesAreEvents(t *testing.T) {
 		t.Fatal(err)
 	}
 	rt := startOven(t, "url: "+broker.URL)
-	awaitListening(t, rt, 1)
 	const structured = `{"specversion":"1.0","id":"7","source":"/oven","type":"invoice.paid","data":301.10}`
 	oven.Send("cell7/oven/temp", structured)
 	oven.Send("cell7/oven/temp", structured)

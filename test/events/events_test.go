@@ -101,6 +101,9 @@ func TestATokenSendsOnlyItsTypes(t *testing.T) {
 	sensor := rt.Issue(object{"role": "app", "name": "sensor", "events": []string{"oven.*"}})
 	send(sensor, event("1", "oven.temp", "", `{"celsius": 1}`))
 	sensor.Do("POST", "/v1/events", event("2", "invoice.paid", "", "1")).WantProblem(403, "forbidden")
+	if send(rt.Client(call.RoleApp, "billing"), event("1", "invoice.paid", "", "{}"))[0].Duplicate {
+		t.Error("a sensor used up the id of an invoice")
+	}
 	sensor.Do("POST", "/v1/signals", object{"agent": "cell", "action": "page"}).WantProblem(403, "forbidden")
 	sensor.Do("POST", "/v1/runs", object{"agent": "cell"}).WantProblem(403, "forbidden")
 	sensor.Do("GET", "/v1/decisions", nil).WantProblem(403, "forbidden")

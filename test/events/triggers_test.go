@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,6 +64,9 @@ func TestATriggersAskWaitsForItsVote(t *testing.T) {
 	d := awaitDecisions(t, rt, "", 2)[1]
 	if d.Status != view.Pending || d.Context.Principal != "kim@example.com" {
 		t.Fatalf("the decision is %+v", d)
+	}
+	if bytes.Contains(rt.Export(), []byte("4111111111111111")) {
+		t.Error("the export shows a redacted argument in its event")
 	}
 	rt.Advance(time.Hour)
 	rt.Restart()
@@ -226,5 +230,41 @@ func TestATriggerStartsOneRunAndResumesIt(t *testing.T) {
 		t.Fatalf("there were %d runs and the calls %q", len(runs), pager.await(t, 1))
 	}
 	wantIn(t, rt.Log(), "status=done")
+	wantIn(t, run(t, rt, 0, "replay", "--policy", "policy.yaml"), "No decision changes")
 	wantIn(t, told(rt.Admin, "/v1/runs/"+runs[0].Leaf.ID), "trigger: mail", "task: Answer kim@example.com")
+}
+
+func TestRunsThatWaitOrFailHoldUpNoOthers(t *testing.T) {
+	t.Parallel()
+	const runs = 66 // More than work at once.
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Content-Type", "application/json")
+		message := `{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"page","arguments":"{\"body\":{}}"}}]}`
+		if strings.Contains(string(body), "Answer nobody") {
+			http.Error(w, `{"error":{"message":"No such model."}}`, http.StatusBadRequest)
+			return
+		} else if strings.Contains(string(body), "tool_call_id") {
+			message = `{"role":"assistant","content":"Answered."}`
+		}
+		_, _ = fmt.Fprintf(w, `{"choices":[{"index":0,"finish_reason":"stop","message":%s}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`, message)
+	}))
+	t.Cleanup(model.Close)
+	pager := newPager(t)
+	policy := regexp.MustCompile(`unless: .*`).ReplaceAllString(triagePolicy, "then: ask}") + "gates: {lead: {risk: medium, approvers: [lead]}}\npeople: {lead: {}}\n"
+	o := pager.options(policy, fmt.Sprintf("  llm: {type: openai, url: %q, prices: {small: {input: 1, output: 1}}}\nevents: {agents: [triage.yaml]}\n", model.URL))
+	o.Files["triage.yaml"], o.Hold = "agent: triage\nmodel: llm/small\ninstructions: Answer the mail.\n", -1
+	rt := runtimetest.Start(t, o)
+	events := []object{event("bad", "mail.received", "", `{"from":"nobody"}`)}
+	for i := range runs {
+		events = append(events, event(strconv.Itoa(i), "mail.received", "", fmt.Sprintf(`{"from":"%d@example.com"}`, i)))
+	}
+	send(rt.Client(call.RoleApp, "mail"), events...)
+	rt.Person("lead").Approve(awaitDecisions(t, rt, "status=pending", runs)[0].ID)
+	runtimetest.Eventually(t, "one run is done, and one has failed", func() bool {
+		return len(rt.Records(ledger.KindEnd)) > 0 && strings.Contains(rt.Log(), "failed, and is left open")
+	})
+	if open := runtimetest.Get[view.Page[view.Run]](rt.Admin, "/v1/runs").Items; len(open) != runs || len(pager.await(t, 1)) != 1 {
+		t.Errorf("%d runs are open, want %d", len(open), runs)
+	}
 }

@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/server"
+)
+
+// checkTriggers finds triggers whose firings nothing here would carry out.
+func (e *exam) checkTriggers(offered map[string]lifecycle.Tool, complete bool) {
+	files, err := server.AgentFiles(e.config)
+	if err != nil {
+		e.findings = append(e.findings, Finding{
+			Check: "triggers", Status: Fail, Message: "A file under events.agents does not load, so a server would not start.", Detail: err.Error(),
+			Fix: "Mend it, or take it out of the configuration.",
+		})
+	}
+	if err != nil || e.policy == nil || len(e.policy.Triggers) == 0 {
+		return
+	}
+	before, schedules := len(e.findings), ""
+	for _, t := range e.policy.Triggers {
+		if t.Schedule != nil {
+			schedules += fmt.Sprintf("%s is next due on %s\n", t.ID, t.Schedule.Next(time.Now()).In(e.policy.Location).Format("Mon 2 Jan 2006 at 15:04:05 MST"))
+		}
+		switch _, ok := offered[t.Action]; {
+		case e.atASite(t.Agent):
+		case t.Task != nil && files[t.Agent] == "":
+			e.add("triggers", Fail, fmt.Sprintf("%s: %s starts runs of %s, which has no file, so nothing works on them.", t.Pos, t.ID, t.Agent),
+				"List that agent's AGENT.yaml under events.agents in the configuration.")
+		case t.Task == nil && !ok && complete:
+			e.add("triggers", Fail, fmt.Sprintf("%s: %s proposes %s, which no upstream offers, so the gateway cannot run it.", t.Pos, t.ID, t.Action),
+				"Add the upstream that has it, or check the upstreams' prefixes.")
+		}
+	}
+	if len(e.findings) == before {
+		e.findings = append(e.findings, Finding{
+			Check: "triggers", Status: OK, Message: "The policy has " + screen.Count(len(e.policy.Triggers), "trigger") + ".", Detail: schedules,
+		})
+	}
+}
+
+// atASite reports whether an agent works at a site, whose configuration is not this one.
+func (e *exam) atASite(agent string) bool {
+	for _, site := range e.policy.Sites {
+		if site.Agents.Match(agent) {
+			return true
+		}
+	}
+	return false
+}
