@@ -113,7 +113,7 @@ func (d *dispatcher) drain(ctx context.Context, lane string, key store.EventKey,
 		}
 		if err != nil {
 			failures++
-			d.rt.log.Warn("a trigger's firing will be tried again", "error", err)
+			d.rt.log.Warn("a trigger's firing will be tried again", "failures", failures, "error", err)
 			pauseFor(ctx, time.Duration(min(failures, 30))*firingRetry)
 			continue
 		}
@@ -144,7 +144,7 @@ func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int,
 			return nil
 		}
 		opened := d.rt.runOfFiring(t, f)
-		if opened == nil || opened.Ended || opened.Erased || t.revoked(opened.By) || f.Action != "" && opened.Last != "" {
+		if opened == nil || opened.Ended || opened.Erased || t.revoked(opened.By) || f.Action != "" && opened.Last != "" || f.Action == "" && !opened.Live(t.Now()) {
 			f = nil
 			t.dropEventRow(key)
 			return nil
@@ -184,8 +184,9 @@ func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int,
 // runOfFiring returns a firing's run, and opens it if need be. It is nil if its trigger has left the policy.
 func (rt *Runtime) runOfFiring(t *txn, f *firing) *store.Run {
 	row := *t.EventRow(f.key)
-	if row.Text != "" {
-		return t.Run(row.Text)
+	// A call's run that lapsed before its decision, as over a long outage, can permit nothing now.
+	if run := t.Run(row.Text); run != nil && (f.Action == "" || run.Last != "" || run.Ended || run.Live(t.Now())) {
+		return run
 	}
 	agent := t.policy().Agents[f.Agent]
 	if agent == nil || t.policy().Trigger(f.Event.Trigger) == nil {

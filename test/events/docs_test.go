@@ -63,8 +63,8 @@ func TestTheManualsFirstTrigger(t *testing.T) {
 		"step 1, the event oven.temp", "- fires: too-hot", "+ expect: no call", "too-hot: its condition could not be evaluated")
 	wantIn(t, run(t, rt, 0, "doctor"), "plc (mqtt) answers, and offers 2 actions", "2 triggers", "morning is next due on")
 	console := rt.SignIn(call.RoleAdmin, "")
-	wantIn(t, console.Open("/policy").Body, "<code>30 5 * * MON-FRI</code>, next at")
-	wantIn(t, console.Open("/decisions/"+d.ID).Body, "Trigger: too-hot")
+	wantIn(t, console.Open("/policy").Body, "30 5 * * MON-FRI</bdi></code>, next at")
+	wantIn(t, console.Open("/decisions/"+d.ID).Body, "Trigger: <bdi>too-hot")
 	wantIn(t, string(rt.As("").Do("GET", "/metrics", nil).Body), "runtimeos_misfires_total 0", `runtimeos_upstream_up{upstream="plc"} 1`)
 
 	rt.WriteFile("policy.yaml", strings.Replace(yaml[0], `propose: {action: vent, args: {seconds: "60"}}`, "run: {task: Air it.}", 1))
@@ -81,12 +81,12 @@ gates:`, 1), ""))
 	stopped := awaitDecisions(t, rt, "", 2)[0]
 	rt.Agent("cell").Propose("set_temp", `{"oven":"a"}`)
 
-	wantIn(t, run(t, rt, 0, "replay"), "3 decisions")
-	wantIn(t, run(t, rt, 0, "replay", "--policy", "policy.yaml"), "3 decisions")
+	wantIn(t, run(t, rt, 0, "replay"), "Derived 3 decisions again")
+	wantIn(t, run(t, rt, 0, "replay", "--policy", "policy.yaml"), "changes none of 3 decisions")
 	wantIn(t, run(t, rt, 0, "replay", "--save", stopped.ID), "trigger: paid", "expect: stop")
 	const facts = `{"temp": {"celsius": 1}}`
-	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json"), `"decision": "act", "title"`)
-	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json", "--offline", "5m"), `"decision": "stop", "title"`)
-	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json", "--event", `{"type": "x"}`), `"decision": "stop", "title"`)
+	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json"), `{"decision":"act"`)
+	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json", "--offline", "5m"), `{"decision":"stop"`)
+	wantIn(t, run(t, rt, 0, "decide", "set_temp", "--facts", facts, "--json", "--event", `{"type": "x"}`), `{"decision":"stop"`)
 	wantIn(t, run(t, rt, 2, "decide", "set_temp", "--event", `{"data": 1}`), `an event needs a "type"`)
 }

@@ -54,6 +54,37 @@ func TestFiringsSurviveRestartsInOrder(t *testing.T) {
 	wantAll(t, pager.await(t, 41), append(want, "{}")...)
 }
 
+func TestAFiringOutlastsAnOutageBeforeItsDecision(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int64
+	fetching := make(chan struct{})
+	stock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1) == 1 {
+			close(fetching)
+			<-r.Context().Done()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, "7")
+	}))
+	t.Cleanup(stock.Close)
+	pager := newPager(t)
+	o := pager.options(strings.Replace(nightPolicy, "{page: {effect: send,", "{stock: {effect: read}, page: {effect: send, facts: {stock: {call: stock}},", 1),
+		fmt.Sprintf("  stock: {type: openapi, spec: stock.json, url: %q}\n", stock.URL))
+	o.Now = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
+	o.Files["stock.json"] = `{"openapi": "3.0.3", "info": {"title": "Stock", "version": "1"},
+	  "paths": {"/": {"get": {"operationId": "stock", "responses": {"200": {"description": "A count"}}}}}}`
+	rt := runtimetest.Start(t, o)
+	send(rt.Client(call.RoleApp, "billing"), event("1", "invoice.paid", "", "{}"))
+	<-fetching
+	rt.Stop()
+	rt.Advance(time.Hour)
+	rt.Restart()
+	wantAll(t, pager.await(t, 1), "{}")
+	if decisions := rt.Admin.Decisions(""); len(decisions) != 1 || string(decisions[0].Context.Facts["stock"]) != "7" {
+		t.Errorf("the decisions are %+v", decisions)
+	}
+}
+
 func TestATriggersAskWaitsForItsVote(t *testing.T) {
 	t.Parallel()
 	pager := newPager(t)
@@ -140,6 +171,10 @@ func TestAScheduleFiresOnceAcrossThreeReplicas(t *testing.T) {
 					if err := rt.Server().Runtime().QueueSchedules(t.Context()); err != nil {
 						t.Error(err)
 					}
+				})
+				runtimetest.Eventually(t, "no firing waits", func() bool {
+					vitals, err := replicas[0].Server().Runtime().Vitals(t.Context())
+					return err == nil && vitals.Firings == 0
 				})
 				if step%48 == 47 {
 					pager.await(t, 1+step/48)
@@ -230,7 +265,7 @@ func TestATriggerStartsOneRunAndResumesIt(t *testing.T) {
 		t.Fatalf("there were %d runs and the calls %q", len(runs), pager.await(t, 1))
 	}
 	wantIn(t, rt.Log(), "status=done")
-	wantIn(t, run(t, rt, 0, "replay", "--policy", "policy.yaml"), "No decision changes")
+	wantIn(t, run(t, rt, 0, "replay", "--policy", "policy.yaml"), "changes none of")
 	wantIn(t, told(rt.Admin, "/v1/runs/"+runs[0].Leaf.ID), "trigger: mail", "task: Answer kim@example.com")
 }
 
