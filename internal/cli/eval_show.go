@@ -38,6 +38,7 @@ func printEval(out *screen.Screen, r *eval.Report) {
 // printEvalCases lists the cases, or in a long suite only those that need a look.
 func printEvalCases(out *screen.Screen, r *eval.Report) {
 	const long = 40
+	told := map[string]string{} // The first case that met each error, since one outage fails many.
 	for _, c := range r.Candidate.Cases {
 		title := c.Name
 		if r.Repeats > 1 {
@@ -56,6 +57,13 @@ func printEvalCases(out *screen.Screen, r *eval.Report) {
 			if len(r.Candidate.Cases) <= long {
 				out.Hang("- ", screen.Yellow, screen.Dim, title+": not run")
 			}
+		case eval.Errored:
+			if first, again := told[c.Telling().Problem]; again {
+				out.Hang("! ", screen.Yellow, screen.Plain, title+": the same error as "+screen.InlineValue(first))
+				continue
+			}
+			told[c.Telling().Problem] = c.Name
+			fallthrough
 		default:
 			printEvalRun(out, title, c.Telling())
 		}

@@ -23,6 +23,7 @@ func TestARunsStateIsVersionedBoundedAndItsOwn(t *testing.T) {
 	put(run, 0, first).Want(http.StatusOK)
 	put(run, 0, first).Want(http.StatusOK)
 	put(run, 0, object{"n": 2}).WantProblem(http.StatusConflict, "conflict")
+	put(run, -1, first).Want(http.StatusBadRequest)
 	put(run, 1, []int{}).Want(http.StatusBadRequest)
 	put(run, 1, nil).Want(http.StatusBadRequest)
 	put(run, 1, object{"text": strings.Repeat("x", 1<<20)}).Want(http.StatusBadRequest)

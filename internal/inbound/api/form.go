@@ -21,6 +21,8 @@ type field struct {
 	name     string
 	index    []int
 	required bool
+	// fromZero lets a whole number be 0.
+	fromZero bool
 	enum     []string
 	example  string
 }
@@ -35,7 +37,7 @@ func formOf(t reflect.Type) form {
 			continue
 		}
 		name, options, _ := strings.Cut(sf.Tag.Get("json"), ",")
-		next := field{name: name, index: sf.Index, required: options == "", example: sf.Tag.Get("example")}
+		next := field{name: name, index: sf.Index, required: options == "", fromZero: sf.Tag.Get("minimum") == "0", example: sf.Tag.Get("example")}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			next.enum = strings.Split(enum, ",")
 		}
@@ -106,7 +108,11 @@ func (f field) setText(v reflect.Value, text string) (err error) {
 			return fmt.Errorf("%s is not an RFC 3339 time; write one such as 2026-12-01T09:00:00Z", quote(text))
 		}
 	case *int:
-		if *to, err = strconv.Atoi(text); err != nil || *to < 1 {
+		*to, err = strconv.Atoi(text)
+		switch {
+		case f.fromZero && (err != nil || *to < 0):
+			return fmt.Errorf("%s is not a whole number of 0 or more", quote(text))
+		case !f.fromZero && (err != nil || *to < 1):
 			return fmt.Errorf("%s is not a whole number above 0", quote(text))
 		}
 	default:
