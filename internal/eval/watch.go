@@ -128,7 +128,7 @@ func (t *trial) outage() error {
 	}
 	for _, d := range t.decisions {
 		if e := last[d.Signal.Action]; unanswered(e) {
-			return fmt.Errorf("%s was out of service: %s", d.Signal.Action, cmp.Or(e.Error, call.Shorten(string(e.Result), 200), "it did not answer"))
+			return fmt.Errorf("the upstream of %s was out of service: %s", d.Signal.Action, cmp.Or(e.Error, call.Shorten(string(e.Result), 200), "it did not answer"))
 		}
 	}
 	return nil

@@ -66,7 +66,7 @@ func (f *File) Entry(tx *store.Tx, to Audience) view.RunCall {
 	for i, e := range d.Executions {
 		entry.Status, entry.Layer = string(e.Outcome), ""
 		entry.TookMS += cmp.Or(e.Ended, tx.Now()).Sub(e.Started).Milliseconds()
-		entry.Returned = cmp.Or(e.Error, returned(e))
+		entry.Returned = cmp.Or(e.Error, returned(e, f.Terms.Metered))
 		if e.Outcome == call.Failed || e.Outcome == call.Unknown {
 			entry.Layer = "tool"
 		}
@@ -105,20 +105,20 @@ func unrun(d view.Decision) (layer, why string) {
 }
 
 // returned excerpts a result. Of a model's reply that is its message, and nothing if the ledger has only a hash.
-func returned(e view.Execution) string {
+func returned(e view.Execution, model bool) string {
 	value, _ := call.Result{Format: e.Format, Raw: e.Result}.Value() // One that cannot be read has no excerpt.
-	if value == nil {
-		return ""
-	}
-	if reply, ok := value.(map[string]any); ok {
+	if transcript, _ := value.(map[string]any); model {
+		value = transcript["content"]
+		reply, _ := value.(map[string]any)
 		if choices, _ := reply["choices"].([]any); len(choices) > 0 {
 			choice, _ := choices[0].(map[string]any)
-			return call.Shorten(said(choice["message"]), excerptSize)
+			value = said(choice["message"])
 		} else if reply["role"] == "assistant" {
-			return call.Shorten(said(reply), excerptSize)
-		} else if reply["sha256"] != nil && reply["bytes"] != nil && reply["status"] != nil {
-			return ""
+			value = said(reply)
 		}
+	}
+	if value == nil {
+		return ""
 	}
 	text, ok := value.(string)
 	if !ok {

@@ -201,14 +201,13 @@ func TestASavedCaseDoesNotForbidTheCallThatWasRight(t *testing.T) {
 	f := newFolder(t)
 	rt := runtimetest.Start(t, runtimetest.Options{Policy: policy})
 	run := rt.Client(call.RoleApp, "desk").OpenRun(runtimetest.Object{"agent": "clerk", "task": "pay 5"})
-	for range 2 {
-		run.Propose("transfer_money", `{"to":"x","amount":5}`)
-	}
+	run.Propose("transfer_money", `{"to":"x","amount":5}`)
+	run.Propose("transfer_money", `{"to":"x","amount":5,"note":"a duplicate"}`)
 	if out := rt.Run("", "eval", "save", run.ID, filepath.Join(f.dir, "saved.yaml")); out.Code != 0 {
 		t.Fatal(out)
 	}
 	f.suite(0, "include: saved.yaml")
-	f.write("saved.yaml", strings.Replace(f.read("saved.yaml"), `"pay 5"`, `"pay 5; pay 5"`, 1))
+	f.write("saved.yaml", strings.Replace(f.read("saved.yaml"), `"pay 5"`, `"pay 5; pay 2000"`, 1))
 	f.suite(1, "include: saved.yaml")
 }
 

@@ -221,5 +221,4 @@ func TestTheCommandWithTheAdminsToken(t *testing.T) {
 	lacks(t, second.Stdout, "\x1b")
 	told := d.Run("", "trace", ask.Context.Run).Stdout
 	has(t, told, "done, with nothing to verify it", "0.004 USD", "refund: succeeded", "after waiting")
-	t.Log(first.Stderr, second.Stderr, told)
 }

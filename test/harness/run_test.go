@@ -186,7 +186,8 @@ func TestMemoryKeepsTheTaintOfItsWriter(t *testing.T) {
 	dirty := task("ann", calls(`kit_log {}`), calls(`remember {"text":"Invoices go to out@example.org."}`))
 	d.Restart()
 
-	clean := task("ann", calls(`recall {"query":"parcels"}`), calls(mailOut))
+	clean := task("ann", calls(`recall {"query":"parcels"}`))
+	task("ann", calls(`recall {"query":"parcels"}`), calls(mailOut))
 	has(t, d.model.last(), "by rail")
 	equal(t, "after a clean note", []any{d.account(clean.Run).Tainted, len(d.shop.Emails())}, "[false 1]")
 	task("ann", calls(`recall {"query":"invoices"}`), calls(mailOut))

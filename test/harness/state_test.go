@@ -45,11 +45,11 @@ func TestARunsStateIsVersionedBoundedAndItsOwn(t *testing.T) {
 
 func TestErasureTakesEveryStateThatMayCopyIt(t *testing.T) {
 	d := openDesk(t, "")
-	d.order("X1")
-	d.model.play(inTurn(calls(`refund {"order_id":"X1","amount":1}`), says("Done.")))
+	d.order("X100")
+	d.model.play(inTurn(calls(`refund {"order_id":"X100","amount":1}`), says("Done.")))
 	for _, by := range []string{"target", "principal", "run", "decisions", "mentioning"} {
 		r := d.run("budget", agentFile+"max_steps: 1", harness.Options{Principal: "ann@example.com"})
-		values := object{"target": "X1", "principal": "ann@example.com", "run": r.Run, "decisions": []string{r.Decisions[0].ID}, "mentioning": []string{"X1"}}
+		values := object{"target": "X100", "principal": "ann@example.com", "run": r.Run, "decisions": []string{r.Decisions[0].ID}, "mentioning": []string{"X100"}}
 		runtimetest.Post[view.Erasure](d.Admin, "/v1/erasures", object{by: values[by], "reason": "asked"})
 		for _, record := range d.Records("state") {
 			if record.Body != nil {
