@@ -78,7 +78,7 @@ func TestTheToolsWithNoServerKnowEvents(t *testing.T) {
 gates:`, 1), ""))
 	app := rt.Client(call.RoleApp, "billing")
 	send(app, event("1", "oven.temp", "a", `{"celsius":200}`), event("2", "invoice.paid", "", `{"total":50}`), event("3", "invoice.paid", "", `{"total":500}`))
-	stopped := awaitDecisions(t, rt, "", 2)[0]
+	stopped := awaitDecisions(t, rt.Instance, "", 2)[0]
 	rt.Agent("cell").Propose("set_temp", `{"oven":"a"}`)
 
 	wantIn(t, run(t, rt, 0, "replay"), "Derived 3 decisions again")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func awaitDecisions(t *testing.T, rt *runtimetest.Runtime, query string, n int) (found []view.Decision) {
+func awaitDecisions(t *testing.T, rt *runtimetest.Instance, query string, n int) (found []view.Decision) {
 	t.Helper()
 	runtimetest.Eventually(t, fmt.Sprintf("there are %d decisions", n), func() bool {
 		found = rt.Admin.Decisions(query)
@@ -92,7 +93,7 @@ func TestATriggersAskWaitsForItsVote(t *testing.T) {
 	o.Hold = time.Minute
 	rt := runtimetest.Start(t, o)
 	send(rt.Client(call.RoleApp, "post"), event("1", "parcel.returned", "kim@example.com", `{"card":"4111111111111111"}`), event("2", "parcel.returned", "kim@example.com", `{}`))
-	d := awaitDecisions(t, rt, "", 2)[1]
+	d := awaitDecisions(t, rt.Instance, "", 2)[1]
 	if d.Status != view.Pending || d.Context.Principal != "kim@example.com" {
 		t.Fatalf("the decision is %+v", d)
 	}
@@ -121,7 +122,7 @@ func TestLoopsEnd(t *testing.T) {
 		if r := send(app, e)[0]; hop == 8 {
 			wantIn(t, fmt.Sprint(r.Fired, r.Problems), "[] [paid: 8 firings have led to this event")
 		} else {
-			cause = awaitDecisions(t, rt, "", hop+1)[0].ID
+			cause = awaitDecisions(t, rt.Instance, "", hop+1)[0].ID
 		}
 	}
 	var events []object
@@ -295,11 +296,60 @@ func TestRunsThatWaitOrFailHoldUpNoOthers(t *testing.T) {
 		events = append(events, event(strconv.Itoa(i), "mail.received", "", fmt.Sprintf(`{"from":"%d@example.com"}`, i)))
 	}
 	send(rt.Client(call.RoleApp, "mail"), events...)
-	rt.Person("lead").Approve(awaitDecisions(t, rt, "status=pending", runs)[0].ID)
+	rt.Person("lead").Approve(awaitDecisions(t, rt.Instance, "status=pending", runs)[0].ID)
 	runtimetest.Eventually(t, "one run is done, and one has failed", func() bool {
 		return len(rt.Records(ledger.KindEnd)) > 0 && strings.Contains(rt.Log(), "failed, and is left open")
 	})
 	if open := runtimetest.Get[view.Page[view.Run]](rt.Admin, "/v1/runs").Items; len(open) != runs || len(pager.await(t, 1)) != 1 {
 		t.Errorf("%d runs are open, want %d", len(open), runs)
+	}
+}
+
+func TestEachEventGetsOneDecisionThroughKills(t *testing.T) {
+	t.Parallel()
+	pager := newPager(t)
+	rt := runtimetest.Serve(t, pager.options(deskPolicy, ""))
+	app := rt.Client(call.RoleApp, "billing")
+	var events []object
+	for round := range 3 {
+		for i := 30 * round; i < 30*(round+1); i++ {
+			events = append(events, event(strconv.Itoa(i), "invoice.paid", fmt.Sprint("customer", i%3), fmt.Sprintf(`{"n":%d}`, i)))
+		}
+		send(app, events...)
+		pager.await(t, 25*round+5)
+		rt.Kill()
+		rt.Restart()
+	}
+	decided := map[string]int{}
+	for _, d := range awaitDecisions(t, rt.Instance, "limit=1000", len(events)) {
+		decided[d.Context.Event.ID]++
+	}
+	rt.Stop()
+	sent := slices.Sorted(slices.Values(pager.await(t, 1)))
+	if all := rt.Records(ledger.KindDecision); len(decided) != len(events) || len(all) != len(events) || len(sent) != len(slices.Compact(slices.Clone(sent))) {
+		t.Errorf("%d events got %d decisions, %v, and the calls %q", len(events), len(all), decided, sent)
+	}
+}
+
+func TestASitesScheduleFiresThereAndNotAtTheCentre(t *testing.T) {
+	t.Parallel()
+	pager := newPager(t)
+	o := pager.options(nightPolicy+"sites: {plant: {agents: [cell], lease: 7d}}\n", "")
+	o.Now = time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)
+	centre := runtimetest.Start(t, o)
+	o.Policy, o.Config = "", o.Config+centre.Edge("plant", centre.URL)
+	site := runtimetest.Start(t, o)
+	for _, later := range []time.Duration{0, time.Hour} {
+		for _, rt := range []*runtimetest.Runtime{centre, site} {
+			rt.Advance(later)
+			if err := rt.Server().Runtime().QueueSchedules(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	wantAll(t, pager.await(t, 1), `{"at":"2027-01-01T02:30:00+01:00"}`)
+	vitals, err := centre.Server().Runtime().Vitals(t.Context())
+	if here, there := len(centre.Admin.Decisions("")), len(site.Admin.Decisions("")); err != nil || vitals.Firings > 0 || here != 0 || there != 1 {
+		t.Errorf("the centre made %d decisions and the site %d: %+v %v", here, there, vitals, err)
 	}
 }
