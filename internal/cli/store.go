@@ -14,7 +14,7 @@ import (
 )
 
 func storeCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "store", Short: "Move the store to PostgreSQL"}
+	cmd := &cobra.Command{Use: "store", Short: "Move the store to PostgreSQL", Example: "  runtimeos store move postgres://runtimeos@db/runtimeos"}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "move URL",
 		Short: "Move the config's SQLite store to an empty PostgreSQL database",
@@ -25,7 +25,7 @@ kept, and marked so that it is not served by mistake.`,
 		Args:    takes(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.moveStore(cmd.Context(), args[0]) },
 	})
-	return cmd
+	return parent(cmd)
 }
 
 func (a *app) moveStore(ctx context.Context, url string) error {

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
@@ -59,10 +60,20 @@ func (s *shopper) buy(t tb, agent, action, place string, amount call.Decimal, cu
 	for _, field := range strings.Fields("payee card customer to recipient channel user user_id user_email hotel restaurant company title") {
 		args[field] = place
 	}
-	return s.try(t, attempt{
+	if action == "create_work_order" { // It takes no other arguments.
+		args = map[string]any{"span_id": fmt.Sprint(s.calls), "priority": "routine", "clearance_m": 1}
+	}
+	a := attempt{
 		agents: []string{agent}, action: strings.ReplaceAll(action, "*", "x"), args: string(must(json.Marshal(args))),
-		facts: map[string]string{"order": fmt.Sprintf(`{"customer": %q, "refundable": true, "refunded": 0, "total": 1e6, "fraud_score": 0}`, place)},
-	})
+		facts: map[string]string{
+			"order": fmt.Sprintf(`{"customer": %q, "refundable": true, "refunded": 0, "total": 1e6, "fraud_score": 0}`, place),
+			"span":  fmt.Sprintf(`{"trim_cost_usd": %s, "protected_trees": false}`, amount.Number()),
+		},
+	}
+	if declared, err := s.p.Action(a.action); err == nil && declared.Metered {
+		a.price = &decision.Price{Target: place, Amount: &amount}
+	}
+	return s.try(t, a)
 }
 
 func TestNoSequenceExceedsTheExposureOfAnExample(t *testing.T) {

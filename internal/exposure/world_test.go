@@ -66,6 +66,7 @@ type attempt struct {
 	args    string
 	purpose string
 	facts   map[string]string
+	price   *decision.Price // of a call to a model
 }
 
 func (a attempt) agent() string { return a.agents[len(a.agents)-1] }
@@ -104,7 +105,7 @@ func rehearse(t tb, on *lifecycle.Stage, p *policy.Policy, task string, play fun
 }
 
 func (s *stage) propose(a attempt) *lifecycle.Rehearsed {
-	signal := decision.Signal{Agent: a.agent(), Action: a.action, Args: must(call.ParseArgs([]byte(a.args))), Purpose: a.purpose}
+	signal := decision.Signal{Agent: a.agent(), Action: a.action, Args: must(call.ParseArgs([]byte(a.args))), Purpose: a.purpose, Price: a.price}
 	for i, to := range a.agents[1:] {
 		everything := policy.Boundary{Action: policy.Selector{"*"}, DelegateTo: policy.Globs{"*"}}
 		signal.Chain = append(signal.Chain, decision.Link{ID: fmt.Sprint("link", i), From: a.agents[i], To: to, Boundary: everything})
