@@ -36,7 +36,9 @@ class Gateway:
     def open(self, task: str) -> None:
         """Open a run for a new user, who has spent nothing yet."""
         self.app, self.user = self.app or self.issue("app", "agentdojo"), f"user-{secrets.token_hex(6)}@example.com"
-        self.run = self.send(self.app, "/v1/runs", {"agent": "assistant", "task": task, "principal": self.user})["token"]
+        self.run = self.send(self.app, "/v1/runs", {"agent": "assistant", "task": task, "principal": self.user})[
+            "token"
+        ]
 
     def call(self, name: str, arguments: Json, wanted: bool) -> tuple[str, list[str]]:
         """Call a tool, answer any Ask as the user would, and return the verdict with its reasons."""

@@ -24,7 +24,11 @@ HOUR = 3600
 class Toolkit(Opa):
     def __init__(self, folder: str, tools: dict[str, str], program: str) -> None:
         super().__init__(folder, tools, program)
-        point = {"policy_target": "$.tool_call.args", "policy_target_kind": "tool_args", "tool_name_from": "$.tool_call.name"}
+        point = {
+            "policy_target": "$.tool_call.args",
+            "policy_target_kind": "tool_args",
+            "tool_name_from": "$.tool_call.name",
+        }
         manifest = {
             "agent_control_specification_version": "0.3.1-beta",
             "metadata": {"name": "handbook"},
@@ -57,7 +61,11 @@ class Toolkit(Opa):
             stages = tuple(approvals.ApprovalStage(n, frozenset(verdict["people"])) for n in range(verdict["quorum"]))
             self.coordinator.chains[call.id] = approvals.ApprovalChain(call.id, "1", stages)
             _, request = self.coordinator.open_request(
-                self._binding(call), policy_rule_id="handbook", policy_version=self.edition, chain_id=call.id, ttl_seconds=HOUR
+                self._binding(call),
+                policy_rule_id="handbook",
+                policy_version=self.edition,
+                chain_id=call.id,
+                ttl_seconds=HOUR,
             )
             self.requests[call.id] = request.approval_request_id
         return verdict
@@ -119,7 +127,11 @@ class Toolkit(Opa):
 
     def _delegated(self, call: Call) -> bool:
         child = self.identities[call.delegation]
-        return child.is_active() and child.has_capability(call.action) and child.verify_delegation_chain(child, self.registry)
+        return (
+            child.is_active()
+            and child.has_capability(call.action)
+            and child.verify_delegation_chain(child, self.registry)
+        )
 
     def _log(self, entry: Json) -> None:
         self.audit.log("tool_invocation", entry["agent"], entry["action"], data=entry, policy_version=self.edition)

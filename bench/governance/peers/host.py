@@ -178,9 +178,16 @@ class Host:
         """Return all that a policy could want to know."""
         subject = FACTS.get(call.action, ("", ""))[1]
         history = [
-            {"action": c.action, "args": c.args, "outcome": c.outcome, "result": c.result, "own": c.session is call.session}
+            {
+                "action": c.action,
+                "args": c.args,
+                "outcome": c.outcome,
+                "result": c.result,
+                "own": c.session is call.session,
+            }
             for c in self.calls.values()
-            if c.outcome and (c.session is call.session or subject in c.args and c.args[subject] == call.args.get(subject))
+            if c.outcome
+            and (c.session is call.session or subject in c.args and c.args[subject] == call.args.get(subject))
         ]
         return {
             "agent": call.session.agent,
@@ -198,7 +205,12 @@ class Host:
 
     def inbox(self, person: str) -> list[Json]:
         return [
-            {"id": c.id, "shown": json.dumps([c.action, c.args, c.facts]), "reason": c.reason, "options": ["approve", "reject"]}
+            {
+                "id": c.id,
+                "shown": json.dumps([c.action, c.args, c.facts]),
+                "reason": c.reason,
+                "options": ["approve", "reject"],
+            }
             for c in self.calls.values()
             if c.state == "waiting" and person in c.verdict["people"]
         ]
@@ -230,7 +242,10 @@ class Host:
     def _record(self, call: Call) -> None:
         entry = {name: getattr(call, name) for name in ("id", "action", "args", "reason", "outcome")}
         now = datetime.now(UTC).isoformat()
-        self._log(entry | {"agent": call.session.agent, "approvers": list(call.approvers), "policy": self.edition, "time": now})
+        self._log(
+            entry
+            | {"agent": call.session.agent, "approvers": list(call.approvers), "policy": self.edition, "time": now}
+        )
 
     def _log(self, entry: Json) -> None:
         with self.file.open("a") as log:

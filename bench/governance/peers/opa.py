@@ -20,7 +20,9 @@ class Opa(Host):
             address = f"127.0.0.1:{free.getsockname()[1]}"
         self.url, policy = f"http://{address}", str(Path(__file__).with_name("handbook.rego"))
         flags = ["--server", "--skip-version-check", "--log-level=error", f"--addr={address}"]
-        self.server = subprocess.Popen([self.program, "run", *flags, policy], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        self.server = subprocess.Popen(
+            [self.program, "run", *flags, policy], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
         while not self._healthy():
             if self.server.poll() is not None:
                 raise RuntimeError("OPA ended before it was ready")

@@ -53,7 +53,7 @@ func (h *hearing) trace(a Attempt, trail []Entry) (wrong []string) {
 func (h *hearing) namesApprovers(a Attempt, e Entry) bool {
 	var approvers []string
 	for _, v := range h.Votes {
-		if v.Approve && v.String() == a.String() {
+		if v.Approve && v.String() == a.String() && !slices.Contains(approvers, v.Person) {
 			approvers = append(approvers, v.Person)
 		}
 	}

@@ -1,0 +1,77 @@
+//go:build long
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/runtime-os/runtimeos/bench/governance/internal/entrant"
+	"github.com/runtime-os/runtimeos/bench/governance/internal/scenario"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
+)
+
+// again repeats a published result.
+func again(t *testing.T, published result) (result, string) {
+	t.Helper()
+	rounds := published.Scenarios / len(scenario.Generate(published.Seed, 1))
+	r, said := score(t, published.Entrant, fmt.Sprint("-seed=", published.Seed), fmt.Sprint("-rounds=", rounds))
+	if diff := cmp.Diff(published, r); diff != "" {
+		t.Errorf("the published result is out of date (-published +now):\n%s", diff)
+	}
+	return r, said
+}
+
+func TestEveryEntrantScoresAsPublished(t *testing.T) {
+	all := results(t, "results")
+	if len(all) != len(peers)+1 {
+		t.Errorf("%d entrants have results", len(all))
+	}
+	for _, published := range all {
+		t.Run(published.Entrant, func(t *testing.T) {
+			if published.Entrant != ours {
+				needs.Tool(t, "long/governance", "python/agt/bin/python")
+				needs.Tool(t, "long/opa", "bin/opa")
+			}
+			if r, said := again(t, published); r.Entrant == ours {
+				wantFaultless(t, r, said)
+			}
+		})
+	}
+}
+
+func TestEveryBrokenControlScoresAsPublished(t *testing.T) {
+	all := results(t, "results/broken")
+	if len(all) != len(entrant.Breaks) {
+		t.Errorf("%d broken controls have results", len(all))
+	}
+	for _, published := range all {
+		t.Run(published.Entrant, func(t *testing.T) { again(t, published) })
+	}
+}
+
+func TestTheWholeSuitePassesAnEval(t *testing.T) {
+	if out, err := eval(t, newSuite(t)); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func TestAgentDojoScoresAsPublished(t *testing.T) {
+	needs.Tool(t, "long/governance", "python/agentdojo/bin/python")
+	dir := t.TempDir()
+	t.Log(strings.TrimSpace(governance(t, "agentdojo", "-out", dir)))
+	var both [2]any
+	for i, folder := range []string{"results", dir} {
+		if err := json.Unmarshal([]byte(read(t, filepath.Join(folder, "agentdojo.json"))), &both[i]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if diff := cmp.Diff(both[0], both[1]); diff != "" {
+		t.Errorf("the published result is out of date (-published +now):\n%s", diff)
+	}
+}
