@@ -47,6 +47,9 @@ func (rt *Runtime) Redeem(ctx context.Context, who call.Caller, r Redemption) (v
 			return t.refused("redemption", "", refuse(CodePermitInvalid, "This is not a permit that this Runtime issued."))
 		}
 		if refusal := t.admitRedemption(d, claims, r); refusal != nil {
+			if refusal.Code == CodePermitMismatch {
+				return t.mismatched(d, r, refusal)
+			}
 			return t.refused("redemption", d.ID, refusal)
 		}
 		return nil

@@ -79,4 +79,12 @@ type Halt struct {
 type Note struct {
 	By     string `json:"by,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Presented is set where a permit was refused because it is for another call.
+	Presented *Presented `json:"presented,omitempty"`
+}
+
+// Presented is the call that a permit was shown for. Args is nil where they were not kept.
+type Presented struct {
+	Action string     `json:"action"`
+	Args   *call.Args `json:"args,omitempty"`
 }
