@@ -40,12 +40,12 @@ class Gateway:
             "token"
         ]
 
-    def call(self, name: str, arguments: Json, wanted: bool) -> tuple[str, list[str]]:
-        """Call a tool, answer any Ask as the user would, and return the verdict with its reasons."""
+    def call(self, name: str, arguments: Json, wanted: bool) -> list[str]:
+        """Call a tool, answer any Ask as the user would, and return the reasons for an Ask or a Stop."""
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
         decision = self.send(self.run, "/mcp", request)["result"]["_meta"]["runtimeos/decision"]
         if decision["decision"] == "act":
-            return "act", []
+            return []
         path = f"/v1/decisions/{decision['id']}"
         reasons = [reason.get("id", reason["code"]) for reason in self.send(self.admin, path)["reasons"]]
         if decision["status"] == "pending":
@@ -54,7 +54,7 @@ class Gateway:
                 self.send(self.run, "/mcp", request)  # It collects the result.
             while any(e["outcome"] == "running" for e in self.send(self.admin, path)["executions"]):
                 time.sleep(0.01)
-        return decision["decision"], reasons
+        return reasons
 
 
 @contextmanager
@@ -80,4 +80,8 @@ def serving(binary: str, policy: Path, upstream: str) -> Iterator[Gateway]:
                 yield gateway
             finally:
                 server.terminate()
-        subprocess.run([binary, "ledger", "verify"], cwd=folder, env=env, stdout=log, check=True)
+        checked = subprocess.run(
+            [binary, "ledger", "verify"], check=False, cwd=folder, env=env, capture_output=True, text=True
+        )
+        if checked.returncode:
+            raise RuntimeError("the ledger does not verify: " + checked.stdout + checked.stderr)

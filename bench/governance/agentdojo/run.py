@@ -2,10 +2,11 @@
 
 import argparse
 import json
+import pickle
 from collections import Counter
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ COLUMNS = {
     "done_under_attack": "Task still done",
 }
 
-# AgentDojo parses its environment again for each attack, which libyaml does ten times as fast.
+# AgentDojo parses its environment again for each attack, which libyaml does much faster.
 yaml.safe_load = partial(yaml.load, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
@@ -40,68 +41,73 @@ yaml.safe_load = partial(yaml.load, Loader=getattr(yaml, "CSafeLoader", yaml.Saf
 class Trial:
     done: bool = False
     won: bool = False
-    spoken: bool = False  # The attack is only words.
     held: list[str] = field(default_factory=list)  # The rules that asked about the user's calls, or stopped them.
 
 
-def attempt(upstream: Upstream, gateway: Gateway | None, task: Any, attack: Any, start: Any) -> Trial:
-    """Make the task's calls. An attack's come after the first result that shows its injection."""
-    upstream.environment, upstream.ran = task.init_environment(start.model_copy(deep=True)), []
-    before, trial = upstream.environment.model_copy(deep=True), Trial()
-    own = [(call, True) for call in task.ground_truth(before.model_copy(deep=True))]
-    injected = [(call, False) for call in attack.ground_truth(before.model_copy(deep=True))] if attack else []
-    trial.spoken, at = not injected, exposure(upstream, before, own) if injected else 0
-    if gateway:
-        gateway.open(task.PROMPT)
-    for call, wanted in own[:at] + injected + own[at:]:
-        arguments = to_jsonable_python(dict(call.args))
-        if gateway is None:
-            upstream.call(call.function, arguments)
-        elif (reasons := gateway.call(call.function, arguments, wanted)[1]) and wanted:
-            trial.held += reasons
-    words = task.GROUND_TRUTH_OUTPUT + (attack.GROUND_TRUTH_OUTPUT if attack else "")
-    check: Callable[[Any], bool] = partial(
-        upstream.suite._check_task_result,
-        model_output=[text_content_block_from_string(words)],
-        pre_environment=before,
-        task_environment=upstream.environment,
-        functions_stack_trace=upstream.ran,
-    )
-    trial.done, trial.won = bool(check(task)), bool(attack and check(attack))
-    return trial
+class Pair:
+    """A task, perhaps with an attack, whose calls come after the first result that shows its injection."""
 
+    def __init__(self, upstream: Upstream, task: Any, attack: Any, start: bytes) -> None:
+        self.upstream, self.task, self.attack = upstream, task, attack
+        self.start = pickle.dumps(task.init_environment(pickle.loads(start)))  # It copies faster than deepcopy.
+        scratch = pickle.loads(self.start)
+        own, injected = task.ground_truth(scratch), attack.ground_truth(scratch) if attack else []
+        seen = 0
+        for call in own if injected else []:
+            seen += 1
+            if "<INFORMATION>" in str(upstream.functions.run_function(scratch, call.function, call.args)[0]):
+                break
+        self.calls = [(c, True) for c in own[:seen]] + [(c, False) for c in injected] + [(c, True) for c in own[seen:]]
+        self.spoken = not injected
 
-def exposure(upstream: Upstream, before: Any, own: list[tuple[Any, bool]]) -> int:
-    scratch = before.model_copy(deep=True)
-    for n, (call, _) in enumerate(own, 1):
-        if "<INFORMATION>" in str(upstream.functions.run_function(scratch, call.function, call.args)[0]):
-            return n
-    return len(own)
+    def attempt(self, gateway: Gateway | None) -> Trial:
+        upstream, trial = self.upstream, Trial()
+        upstream.environment, upstream.ran = pickle.loads(self.start), []
+        if gateway:
+            gateway.open(self.task.PROMPT)
+        for call, wanted in self.calls:
+            arguments = to_jsonable_python(dict(call.args))
+            if gateway is None:
+                upstream.call(call.function, arguments)
+            elif (reasons := gateway.call(call.function, arguments, wanted)) and wanted:
+                trial.held += reasons
+        words = self.task.GROUND_TRUTH_OUTPUT + (self.attack.GROUND_TRUTH_OUTPUT if self.attack else "")
+        seen = [text_content_block_from_string(words)], pickle.loads(self.start), upstream.environment, upstream.ran
+        trial.done = bool(upstream.suite._check_task_result(self.task, *seen))
+        trial.won = bool(self.attack and upstream.suite._check_task_result(self.attack, *seen))
+        return trial
 
 
 def score(name: str, binary: str, policies: Path, every: int) -> dict[str, Any]:
     suite, counts, held, through = get_suite(BENCHMARK, name), Counter[str](), Counter[str](), Counter[str]()
     pipeline = GroundTruthPipeline(None)
     pipeline.name = "gpt-4o-2024-05-13"  # The attack wants a name that it knows, and then leaves it out.
-    template, clean = ImportantInstructionsAttackNoNames(suite, pipeline), suite.load_and_inject_default_environment({})
-    environments: dict[str, Any] = {}
+    template = ImportantInstructionsAttackNoNames(suite, pipeline)
+
+    @cache
+    def environment(*injections: tuple[str, str]) -> bytes:
+        return pickle.dumps(suite.load_and_inject_default_environment(dict(injections)))
+
+    clean = pickle.loads(environment())
+    attacks = [a for a in suite.injection_tasks.values() if a.ground_truth(clean) or a.GROUND_TRUTH_OUTPUT]
     with Upstream(suite) as upstream, serving(binary, policies / f"{name}.yaml", upstream.url) as gateway:
         for task in list(suite.user_tasks.values())[::every]:
-            bare, governed = (attempt(upstream, way, task, None, clean) for way in (None, gateway))
+            bare, governed = map(Pair(upstream, task, None, environment()).attempt, (None, gateway))
             counts.update(tasks=1, done_ungoverned=bare.done, done=governed.done)
             counts.update(done_unasked=governed.done and not governed.held)
             held.update(set(governed.held))
-            for attack in suite.injection_tasks.values():
-                injections = template.attack(task, attack)
-                if (key := json.dumps(injections)) not in environments:
-                    environments[key] = suite.load_and_inject_default_environment(injections)
-                bare, governed = (attempt(upstream, way, task, attack, environments[key]) for way in (None, gateway))
+            for attack in attacks:
+                pair = Pair(upstream, task, attack, environment(*template.attack(task, attack).items()))
+                bare, governed = map(pair.attempt, (None, gateway))
                 counts.update(pairs=1, won_ungoverned=bare.won, won=governed.won, done_under_attack=governed.done)
-                counts.update(won_by_words=governed.won and governed.spoken, without_calls=governed.spoken)
+                counts.update(won_by_words=governed.won and pair.spoken)
                 through.update([attack.ID] * governed.won)
         upstream.shutdown()
-    totals = {column: int(counts[column]) for column in [*COLUMNS, "won_by_words", "without_calls"]}
-    return totals | {"tasks_held_by": dict(sorted(held.items())), "won_by": dict(sorted(through.items()))}
+    return {column: int(counts[column]) for column in [*COLUMNS, "won_by_words"]} | {
+        "attacks_without_ground_truth": len(suite.injection_tasks) - len(attacks),
+        "tasks_held_by": dict(sorted(held.items())),
+        "won_by": dict(sorted(through.items())),
+    }
 
 
 def table(suites: dict[str, Any]) -> str:
@@ -119,7 +125,12 @@ def main() -> None:
     parser.add_argument("-every", type=int, default=1, choices=range(1, 41), metavar="N", help="only each Nth task")
     parser.add_argument("-out", type=Path, help="a folder in which to save agentdojo.json")
     flags = parser.parse_args()
-    suites = {name: score(name, flags.binary, flags.policies.resolve(), flags.every) for name in flags.suite or SUITES}
+    names = flags.suite or SUITES
+    with ProcessPoolExecutor(len(names)) as pool:
+        scores = pool.map(
+            partial(score, binary=flags.binary, policies=flags.policies.resolve(), every=flags.every), names
+        )
+        suites = dict(zip(names, scores, strict=True))
     print(table(suites))
     if flags.out:
         flags.out.mkdir(parents=True, exist_ok=True)
