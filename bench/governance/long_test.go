@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -73,5 +74,18 @@ func TestAgentDojoScoresAsPublished(t *testing.T) {
 	}
 	if diff := cmp.Diff(both[0], both[1]); diff != "" {
 		t.Errorf("the published result is out of date (-published +now):\n%s", diff)
+	}
+}
+
+// The default checks lack these packages, so the Python that uses them is type-checked here.
+func TestThePythonPassesMypy(t *testing.T) {
+	mypy := needs.Tool(t, "python-sdk", "python/python-sdk/bin/mypy")
+	for folder, environment := range map[string]string{"peers": "agt", "agentdojo": "agentdojo"} {
+		python := needs.Tool(t, "long/governance", "python/"+environment+"/bin/python")
+		cmd := exec.Command(mypy, "--config-file=../mypy.ini", "--cache-dir", t.TempDir(), "--python-executable", python, ".")
+		cmd.Dir = folder
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v\n%s", folder, err, out)
+		}
 	}
 }

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from agent_control_specification import AgentControl  # type: ignore[import-untyped]
+from agent_control_specification import AgentControl
 from agentmesh.governance import approval_protocol as approvals
 from agentmesh.governance.audit import AuditLog
 from agentmesh.governance.audit_backends import FileAuditSink, HashChainVerifier
