@@ -78,13 +78,20 @@ func showSite(out *screen.Screen, s view.Site, now time.Time) {
 		return
 	}
 	if s.Status != view.SiteClosed {
-		out.Field("Lease", "until "+screen.When(s.Expires, now))
+		ends := "ends "
+		if now.After(s.Expires) {
+			ends = "ended "
+		}
+		out.Field("Lease", ends+screen.When(s.Expires, now))
 	}
 	if !s.LastContact.IsZero() {
 		out.Field("Contact", screen.When(s.LastContact, now))
 	}
 	for _, share := range s.Shares {
 		text := fmt.Sprintf("%s: %s of %s, %s spent", share.Limit, screen.Money(share.Share, share.Currency), screen.Money(share.Max, share.Currency), share.Spent)
+		if !s.Here && s.Status != view.SiteClosed {
+			text += " at its last renewal"
+		}
 		if share.Aside != "" && share.Aside != share.Share {
 			text += ", " + share.Aside + " set aside"
 		}

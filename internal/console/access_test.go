@@ -70,6 +70,8 @@ var whoMay = map[string]struct {
 	"POST /policy/what-if":                      {overseers, aForm()},
 	"GET /upstreams":                            {overseers, nil},
 	"POST /upstreams/accept":                    {"admin", aChangedTool},
+	"GET /sites":                                {overseers, nil},
+	"GET /sites/export":                         {overseers, nil},
 	"GET /ledger":                               {overseers, nil},
 	"GET /ledger/export":                        {overseers, nil},
 	"POST /ledger/verify":                       {overseers, aForm()},

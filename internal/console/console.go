@@ -51,6 +51,8 @@ type route struct {
 	handle func(*request) error
 	// nav, if set, names the page in the navigation of each session that may open it.
 	nav string
+	// when, if set, keeps the page out of the navigation while it has nothing to show.
+	when func() bool
 }
 
 // New returns the console, to be mounted at the root.

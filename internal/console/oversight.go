@@ -30,6 +30,8 @@ func (c *Console) oversightRoutes() []route {
 		{pattern: "POST /policy/what-if", needs: overseer, handle: c.showWhatIf},
 		{pattern: "GET /upstreams", needs: overseer, handle: c.showUpstreams, nav: "Upstreams"},
 		{pattern: "POST /upstreams/accept", needs: admin, handle: c.acceptTool},
+		{pattern: "GET /sites", needs: overseer, handle: c.showSites, nav: "Sites", when: c.hasSites},
+		{pattern: "GET /sites/export", needs: overseer, handle: c.exportSite},
 		{pattern: "GET /ledger", needs: overseer, handle: c.showLedger, nav: "Ledger"},
 		{pattern: "GET /ledger/export", needs: overseer, handle: c.exportLedger},
 		{pattern: "POST /ledger/verify", needs: overseer, handle: c.verifyLedger},

@@ -62,7 +62,7 @@ func (r *request) page(title string, data any) page {
 	}
 	p.CSRF, p.Name, p.Role = r.session.CSRF, r.session.Name, string(r.reader().Role)
 	for _, route := range r.console.table {
-		if at := route.path(); route.nav != "" && route.needs.metBy(r.session) {
+		if at := route.path(); route.nav != "" && route.needs.metBy(r.session) && (route.when == nil || route.when()) {
 			p.Nav = append(p.Nav, navLink{route.nav, at, r.URL.Path == at || strings.HasPrefix(r.URL.Path, at+"/")})
 		}
 	}

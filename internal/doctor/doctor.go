@@ -38,7 +38,7 @@ type Finding struct {
 }
 
 // checks are in the order of the report.
-var checks = []string{"config", "policy", "upstream", "tools", "triggers", "keys", "store", "disk", "replication", "clock", "tls", "traces", "witness", "server"}
+var checks = []string{"config", "policy", "upstream", "tools", "triggers", "keys", "store", "disk", "replication", "clock", "tls", "traces", "witness", "site", "server"}
 
 // Options say what to examine.
 type Options struct {
@@ -76,8 +76,12 @@ func Run(ctx context.Context, o Options) []Finding {
 	defer cancel()
 	groups := []func(*exam, context.Context){(*exam).checkServer, (*exam).checkTraces}
 	if e.config != nil {
-		e.checkPolicy()
-		groups = append(groups, (*exam).checkStorage, (*exam).checkTLS)
+		if e.config.Edge == nil {
+			e.checkPolicy()
+		} else {
+			e.checkLeasedPolicy(ctx)
+		}
+		groups = append(groups, (*exam).checkStorage, (*exam).checkTLS, (*exam).checkCentre)
 	}
 	if whole {
 		groups = append(groups, (*exam).checkUpstreams)

@@ -147,7 +147,7 @@ func (e *exam) reportSpace(space disk.Space) {
 }
 
 func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint) {
-	if tx.Size() > 0 {
+	if tx.Size() > 0 && e.config.Edge == nil { // A site keeps the centre's time.
 		e.checkLedgerTime(tx.Now())
 	}
 	var misfit error
@@ -167,6 +167,7 @@ func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint)
 		e.ok("store", "%s holds %s. Only `runtimeos ledger verify` reads them all.", e.config.StoreName(), screen.Count(tx.Size(), "record"))
 	}
 	e.checkWaiting(tx)
+	e.checkLeases(tx.Snapshot())
 }
 
 // checkWaiting reports what holds calls back until an operator acts.

@@ -52,14 +52,14 @@ func Shared(p *policy.Policy) iter.Seq2[*policy.Limit, string] {
 // Due reports whether a site that is in contact needs a new lease.
 func Due(p *policy.Policy, h Holding, now time.Time) bool {
 	last, site := h.Latest().Lease, p.Sites[h.Site]
-	if last.Policy != p.Digest || site == nil {
-		return last.Policy != p.Digest
-	}
-	after := site.Lease / renewals
-	if fallsShort(p, site, last) {
-		after = min(after, topUp)
-	}
-	return now.Sub(last.Issued) >= after
+	return last.Policy != p.Digest || site != nil && now.Sub(last.Issued) >= site.Lease/renewals
+}
+
+// Short reports whether a lease that is not due gives less than the policy would, and
+// should be worked out again. That was last done at tried.
+func Short(p *policy.Policy, h Holding, tried, now time.Time) bool {
+	site := p.Sites[h.Site]
+	return site != nil && now.Sub(tried) >= topUp && fallsShort(p, site, h.Latest().Lease)
 }
 
 func fallsShort(p *policy.Policy, site *policy.Site, lease record.Lease) bool {

@@ -73,12 +73,13 @@ func (h Holding) WithGrant(next record.SignedLease) Holding {
 	h.Site, h.Ledger = next.Lease.Site, next.Lease.Ledger
 	// A renewal on the same terms stands for the earlier one, so lost replies pile nothing up.
 	h.Granted = append(slices.DeleteFunc(slices.Clone(h.Granted), func(old record.SignedLease) bool {
-		return sameTerms(old.Lease, next.Lease)
+		return SameTerms(old.Lease, next.Lease)
 	}), next)
 	return h
 }
 
-func sameTerms(a, b record.Lease) bool {
+// SameTerms reports whether two leases differ only in their times.
+func SameTerms(a, b record.Lease) bool {
 	return a.Policy == b.Policy && slices.Equal(a.Once, b.Once) && slices.EqualFunc(a.Shares, b.Shares, func(x, y record.Share) bool {
 		return x.Limit == y.Limit && x.Currency == y.Currency && x.Amount.Equal(y.Amount)
 	})

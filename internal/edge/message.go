@@ -33,6 +33,8 @@ func Patience(bytes int64) time.Duration {
 type Report struct {
 	Key   string `json:"key"` // its ledger's first
 	Nonce string `json:"nonce"`
+	// Centre is the key that the site trusts.
+	Centre string `json:"centre"`
 	// From is the number of its records that the site takes the centre to hold.
 	From    int64    `json:"from"`
 	Records []Record `json:"records,omitempty"`
@@ -69,7 +71,7 @@ type Answer struct {
 	// Size is the number of the site's records that the centre holds.
 	Size  int64  `json:"size"`
 	Halts []Halt `json:"halts,omitempty"`
-	// Lease is left out until the report starts at Size. Policy comes with it if the site has another.
+	// Lease is left out until the site uploads what the centre lacks. Policy comes with it if the site has another.
 	Lease  *record.SignedLease `json:"lease,omitempty"`
 	Policy *policy.Source      `json:"policy,omitempty"`
 	Close  bool                `json:"close,omitempty"`

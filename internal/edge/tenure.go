@@ -17,6 +17,8 @@ type Tenure struct {
 	Lease  record.Lease `json:"lease"`
 	Index  int64        `json:"index"` // of the site's record of it
 	Closed time.Time    `json:"closed,omitzero"`
+	// Refused is set from when the centre refuses the ledger until it grants it a lease.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // ShareIn returns a lease's share of a limit of its own policy. With none it is zero.
@@ -50,7 +52,7 @@ func (t Tenure) Barred(p *policy.Policy, agents []string, a *policy.Action) stri
 // Lapsed says why the lease no longer covers an action, or "". A doubt says why the
 // site cannot tell whether the lease still runs, and counts as its end.
 func (t Tenure) Lapsed(p *policy.Policy, action string, now time.Time, doubt string) string {
-	const until = ", so only its safe actions run until it reaches the centre."
+	const until = ", so only its safe actions run until the centre renews its lease."
 	switch {
 	case !t.Closed.IsZero():
 		return "This site has closed its lease, and decides nothing more."

@@ -52,6 +52,14 @@ func (in *Insight) Agents(ctx context.Context, who call.Caller) (Fleet, error) {
 	if err != nil {
 		return Fleet{}, err
 	}
+	halts, err := in.rt.Halts(ctx, who)
+	if err != nil {
+		return Fleet{}, err
+	}
+	unheard := map[string][]string{}
+	for _, h := range halts.Items {
+		unheard[h.ID] = h.Unheard
+	}
 	s := in.store.Snapshot()
 	fleet := Fleet{Timezone: s.Policy.Location.String(), MoreDelegations: delegations.Next != ""}
 	for _, name := range slices.Sorted(maps.Keys(s.Policy.Agents)) {
@@ -70,6 +78,7 @@ func (in *Insight) Agents(ctx context.Context, who call.Caller) (Fleet, error) {
 			by := tx.Token(tx.Record(h.Index).By)
 			fleet.file(Halt{view.Halt{
 				ID: h.ID, Agent: h.Agent, Run: h.Run, Action: h.Action, Upstream: h.Upstream, Reason: h.Note.Reason, By: h.Note.By, Created: h.At,
+				Unheard: unheard[h.ID],
 			}, by != nil && by.Role == call.RolePerson}, oversees(who))
 		}
 		return nil

@@ -146,6 +146,8 @@ func tell(r record.Record) view.Step {
 		if s.Summary, s.Details = r.Agent+" saved the state of its run.", []string{"run: " + r.Run}; record.As[record.State](r.Terms).Resumed {
 			s.Summary = "The token of a run was handed out again, to resume it."
 		}
+	case ledger.KindLease, ledger.KindSite, ledger.KindUpload, ledger.KindCopy:
+		s.Summary, s.Details = tellSite(r)
 	case ledger.KindRequest:
 		s.Summary = "A request with an idempotency key was answered."
 	case ledger.KindRefusal:

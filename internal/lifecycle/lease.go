@@ -74,7 +74,7 @@ func (t *txn) hear(a edge.Answer, p *policy.Policy) {
 	if own != nil && !own.Closed.IsZero() {
 		return
 	}
-	if a.Lease != nil && (own == nil || own.Lease.ID != a.Lease.Lease.ID || t.lostLease()) {
+	if a.Lease != nil && (own == nil || own.Lease.ID != a.Lease.Lease.ID || own.Refused || t.lostLease()) {
 		if p != nil {
 			t.publish(p)
 		}
@@ -84,6 +84,13 @@ func (t *txn) hear(a edge.Answer, p *policy.Policy) {
 				Terms: &record.Leasing{SignedLease: *a.Lease, Taken: true, Spent: t.books().Spent()},
 			})
 		}
+	}
+	if a.Refused != "" && own != nil && !own.Refused {
+		// Another history of this ledger may have spent the same shares.
+		t.add(record.Record{
+			Leaf:  ledger.Leaf{Kind: ledger.KindSite},
+			Terms: &record.Site{Site: own.Lease.Site, Ledger: own.Lease.Ledger, Step: record.SiteFault, Fault: "The centre refuses this ledger.", Own: true},
+		})
 	}
 	t.mirrorHalts(a.Halts)
 	if a.Close && own != nil {
@@ -158,6 +165,8 @@ func (t *txn) lostLease() bool {
 // doubt says why this site cannot tell whether its lease still runs, or "".
 func (t *txn) doubt() string {
 	switch {
+	case t.Snapshot().Tenure.Refused:
+		return "The centre refuses this site's ledger"
 	case t.lostLease():
 		return "This site's store went back in time"
 	case t.site != nil && !t.site.Clock.Contact().Sure:
@@ -204,7 +213,7 @@ func (t *txn) aside(l *policy.Limit, currency string) call.Decimal {
 		return edge.Aside(s.Policy, s.Sites, l, currency, t.Now())
 	}
 	most, _ := l.Max.For(currency)
-	if t.lostLease() {
+	if s.Tenure.Refused || t.lostLease() {
 		return most
 	}
 	return most.Sub(edge.ShareIn(s.Tenure.Lease, l, currency))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
+// plainKey keeps what a site calls its ledger fit for leaves, rows and logs.
+var plainKey = regexp.MustCompile(`^[!-~]{1,300}$`)
+
 // MaySync refuses a caller that is no site, before its report is read.
 func MaySync(who call.Caller) error { return allow(who, "report as a site", call.RoleSite) }
 
@@ -27,8 +31,11 @@ func (rt *Runtime) Sync(ctx context.Context, who call.Caller, r edge.Report) (se
 	if err := MaySync(who); err != nil {
 		return sealed, err
 	}
-	if ledger.CheckKey(r.Key) != nil || r.Nonce == "" || len(r.Nonce) > 100 || len(r.Records) > edge.MaxRecords || len(r.Checkpoint) > 2000 {
+	if !plainKey.MatchString(r.Key) || ledger.CheckKey(r.Key) != nil || r.Nonce == "" || len(r.Nonce) > 100 || len(r.Records) > edge.MaxRecords || len(r.Checkpoint) > 2000 {
 		return sealed, refuse(CodeInvalid, "A report needs the ledger's key, a nonce, a checkpoint, and at most %d records.", edge.MaxRecords)
+	}
+	if len(r.Records) == 0 {
+		ctx = urgent(ctx) // A centre whose disk is nearly full must still pass its halts on.
 	}
 	var a edge.Answer
 	var centre *keys.Pair
@@ -93,12 +100,13 @@ func (u *upload) answer(centre *ledger.Signer) (edge.Answer, error) {
 		return a, err
 	}
 	a.Size = next.Size
-	u.noteContact(r.Size - next.Size)
+	c := u.contact(r.Origin())
+	defer func() { u.noteContact(r.Size-next.Size, c.Tried) }()
 	h, _ := u.Snapshot().Holding(r.Origin())
-	if a.Close = h.Closing || !h.Open(); a.Close {
+	if a.Close = h.Closing || !h.Open(); a.Close || len(r.Records) == 0 && r.Size > next.Size {
 		return a, nil
 	}
-	if a.Lease, err = u.renew(h, centre); err == nil && a.Lease.Lease.Policy != r.Policy {
+	if a.Lease, err = u.renew(h, &c, centre); err == nil && a.Lease.Lease.Policy != r.Policy {
 		a.Policy = &u.policy().Source
 	}
 	return a, err
@@ -111,6 +119,8 @@ func (u *upload) admit() error {
 	switch other := u.openSite(name); {
 	case s.Tenure != nil:
 		return refuse(CodeConflict, "This Runtime is a site itself. Set edge.centre to its centre.")
+	case !u.ownKey(u.report.Centre): // The site would not believe the answer, so no share is set aside for it.
+		return refuse(CodeConflict, "edge.key is not a key of this centre. Give the one that `runtimeos ledger key` prints here.")
 	case known && h.Site != name:
 		return refuse(CodeForbidden, "This ledger is that of the site %q, and the token is for %q. Use that site's token.", h.Site, name)
 	case known:
@@ -123,6 +133,10 @@ func (u *upload) admit() error {
 	return nil
 }
 
+func (t *txn) ownKey(key string) bool {
+	return slices.ContainsFunc(t.Keys(), func(k store.Key) bool { return k.Ledger == key })
+}
+
 func (t *txn) openSite(name string) *edge.Holding {
 	for _, h := range t.Snapshot().Sites {
 		if h.Site == name && h.Open() {
@@ -132,11 +146,16 @@ func (t *txn) openSite(name string) *edge.Holding {
 	return nil
 }
 
-func (u *upload) renew(h edge.Holding, centre *ledger.Signer) (*record.SignedLease, error) {
-	if h.Site, h.Ledger = u.who.Name, u.report.Origin(); !edge.Due(u.policy(), h, u.Now()) {
+func (u *upload) renew(h edge.Holding, c *contact, centre *ledger.Signer) (*record.SignedLease, error) {
+	h.Site, h.Ledger = u.who.Name, u.report.Origin()
+	due := edge.Due(u.policy(), h, u.Now())
+	if !due && !edge.Short(u.policy(), h, c.Tried, u.Now()) {
 		return new(h.Latest()), nil
 	}
 	lease := u.books().Grant(h, u.Snapshot().Sites)
+	if c.Tried = u.Now(); !due && edge.SameTerms(lease, h.Latest().Lease) {
+		return new(h.Latest()), nil
+	}
 	lease.ID = record.LeaseID.New(u.Now(), u.Size())
 	signed, err := edge.Sign(centre, lease)
 	if err != nil {
@@ -155,6 +174,7 @@ type contact struct {
 	Gap    time.Duration `json:"gap"` // the usual time between its reports
 	Behind int64         `json:"behind,omitempty"`
 	Halts  []string      `json:"halts,omitempty"`
+	Tried  time.Time     `json:"tried,omitzero"` // when its lease was last worked out
 }
 
 func contactKey(origin string) store.VaultKey {
@@ -166,8 +186,8 @@ func (t *txn) contact(origin string) (c contact) {
 	return c
 }
 
-func (u *upload) noteContact(behind int64) {
-	c := contact{At: u.Now(), Gap: u.report.Every, Behind: max(behind, 0)}
+func (u *upload) noteContact(behind int64, tried time.Time) {
+	c := contact{At: u.Now(), Gap: min(u.report.Every, time.Hour), Behind: max(behind, 0), Tried: tried}
 	for _, h := range u.Snapshot().Halts {
 		if slices.Contains(u.report.Halts, h.ID) {
 			c.Halts = append(c.Halts, h.ID)

@@ -138,14 +138,15 @@ func (u *upload) follow(r record.Record) {
 	h, _ := u.Snapshot().Holding(u.report.Origin())
 	switch terms := r.Terms.(type) {
 	case *record.Leasing:
-		ours := slices.ContainsFunc(u.Keys(), func(k store.Key) bool { return k.Ledger == terms.Centre })
-		if !ours || !edge.Genuine(terms.SignedLease) || terms.Lease.Ledger != u.report.Origin() {
+		if !u.ownKey(terms.Centre) || !edge.Genuine(terms.SignedLease) || terms.Lease.Ledger != u.report.Origin() {
 			u.fault(fmt.Sprintf("Its record %d holds a lease that this centre did not grant it.", r.Index))
 			return
 		}
 		u.step(record.Site{Step: record.SiteTook, Lease: &terms.SignedLease, Spent: terms.Spent})
 	case *record.Site:
-		u.step(record.Site{Step: record.SiteClosed, Spent: terms.Spent})
+		if terms.Step == record.SiteClosed {
+			u.step(record.Site{Step: record.SiteClosed, Spent: terms.Spent})
+		}
 	case *record.Halt:
 		if terms.Lost > 0 {
 			u.step(record.Site{Step: record.SiteLost, Spent: edge.Forfeit(u.policy(), h, u.Now(), u.Now())})

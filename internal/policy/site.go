@@ -111,3 +111,18 @@ func (c *compiler) readShare(s *Site, id string, at *document.Node, shared map[[
 		}
 	}
 }
+
+// warnSites notes each limit that a site's agents meet, and of which it has none.
+func (c *compiler) warnSites() {
+	for _, s := range c.sites {
+		for _, l := range c.Limits {
+			_, shared := s.Limits[l.ID]
+			met := slices.ContainsFunc(c.agents, func(a *Agent) bool {
+				return s.Agents.Match(a.Name) && (l.Agent == nil || l.Agent.Match(a.Name)) && c.reached(l.Action, Globs{a.Name}) != nil
+			})
+			if met && !shared && !l.Window.Run {
+				c.warnf(c.nodes[s].Key(), "it has no share of the limit %q, so there every call under that limit is over it; give it one under limits, or 0 if that is meant", l.ID)
+			}
+		}
+	}
+}

@@ -28,6 +28,7 @@ func (c *compiler) warn() {
 			c.warnf(c.nodes[a].Key(), "it is granted nothing; add a boundary, as in boundary: {action: [read]}")
 		}
 	}
+	c.warnSites()
 	c.warnOwners()
 	c.warnCurrencies()
 	var holders []string

@@ -52,7 +52,7 @@ type Leasing struct {
 // SiteStep is what became of a site's lease.
 type SiteStep string
 
-// The steps. A site records only SiteClosed, and the centre all of them.
+// The steps. A site records only SiteClosed and SiteFault, and the centre all of them.
 const (
 	SiteTook    SiteStep = "took"    // its record of taking a lease has arrived
 	SiteClosing SiteStep = "closing" // an admin has told it to close
@@ -70,7 +70,7 @@ type Site struct {
 	Lease  *SignedLease `json:"lease,omitempty"`
 	Spent  []Share      `json:"spent,omitempty"`
 	Fault  string       `json:"fault,omitempty"`
-	// Own marks the site's closing record.
+	// Own marks a record of the site's.
 	Own bool `json:"own,omitempty"`
 }
 

@@ -79,7 +79,11 @@ func (tx *Tx) applyToSite(r record.Record) {
 	case *record.Site:
 		if terms.Own {
 			t := *record.As[edge.Tenure](tx.Snapshot().Tenure)
-			t.Closed = r.Time
+			if terms.Step == record.SiteClosed {
+				t.Closed = r.Time
+			} else {
+				t.Refused = true
+			}
 			tx.putTenure(t)
 		} else {
 			h, _ := tx.Snapshot().Holding(terms.Ledger)

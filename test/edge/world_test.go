@@ -140,8 +140,12 @@ func (s *site) seen() view.Site {
 // settle waits until the site has acted on a fresh answer, and the centre has all its records.
 func (s *site) settle() {
 	s.world.t.Helper()
-	s.awaitReports(3)
-	runtimetest.Eventually(s.world.t, s.name+" has uploaded everything", func() bool { return s.seen().Records == s.own().Records })
+	s.awaitReports(1)
+	runtimetest.Eventually(s.world.t, s.name+" has uploaded everything", func() bool {
+		held := s.seen().Records
+		s.awaitReports(3) // One may be under way, and the site acts on the next before it sends a third.
+		return s.own().Records == held
+	})
 }
 
 // advance needs the sites to be cut off, or an answer could bring them the same time twice.
@@ -156,10 +160,8 @@ func (w *world) advance(d time.Duration) {
 func (s *site) copied() []byte {
 	t := s.world.t
 	t.Helper()
-	key, err := keys.ReadVerifierKey(filepath.Join(s.Dir, "keys"))
-	must(t, err)
 	export := s.world.centre.Admin.Do("GET", "/v1/sites/"+strings.TrimPrefix(s.own().Ledger, "runtimeos/")+"/ledger", nil).Want(200).Body
-	if _, err := ledger.Verify(bytes.NewReader(export), ledger.VerifyOptions{Key: key}); err != nil {
+	if _, err := ledger.Verify(bytes.NewReader(export), ledger.VerifyOptions{Key: publicKey(t, s.Instance)}); err != nil {
 		t.Fatalf("the centre's copy does not verify: %v", err)
 	}
 	return export
@@ -239,4 +241,18 @@ func left(t *testing.T, c *runtimetest.Client, amount int) {
 		d := want(t, c.Propose("pay", fmt.Sprintf(`{"amount": %d}`, amount)), "act")
 		c.Do("POST", "/v1/decisions/"+d.ID+"/cancel", nil).Want(200)
 	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
+func publicKey(t *testing.T, in *runtimetest.Instance) string {
+	t.Helper()
+	key, err := keys.ReadVerifierKey(filepath.Join(in.Dir, "keys"))
+	must(t, err)
+	return key
 }

@@ -83,6 +83,7 @@ func TestWriteFixtures(t *testing.T) {
 	clerk := rt.Agent("clerk")
 	refund := signedRefund(t, rt, clerk)
 	everythingElse(rt, clerk)
+	aSiteComesAndGoes(t, rt)
 	files["receipt.json"] = rt.Admin.Do(http.MethodGet, "/v1/decisions/"+refund+"/receipt", nil).Want(http.StatusOK).Body
 	rt.Stop()
 	files["export.jsonl"] = rt.Export()

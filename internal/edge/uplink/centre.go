@@ -19,7 +19,10 @@ import (
 	"github.com/runtime-os/runtimeos/internal/ledger"
 )
 
-var errSilent = errors.New("it did not answer in time")
+var (
+	errSilent = errors.New("it did not answer in time")
+	errToken  = errors.New("the centre does not accept edge.token as a site's; issue one there with `runtimeos token --role site --name SITE`")
+)
 
 // centre is the other end of the link.
 type centre struct {
@@ -44,18 +47,40 @@ func newCentre(c config.Edge) (*centre, error) {
 
 // ask sends a report, and returns the answer if it is the centre's own, to that report.
 func (c *centre) ask(ctx context.Context, r edge.Report) (edge.Answer, error) {
-	r.Every = c.Every
+	r.Centre, r.Every = c.Key, c.Every
 	body, err := call.Marshal(r)
 	if err != nil {
 		return edge.Answer{}, err
 	}
+	var sealed edge.Sealed
+	if err := c.call(ctx, http.MethodPost, edge.Path, body, &sealed); err != nil {
+		return edge.Answer{}, err
+	}
+	return sealed.Open(c.Key, r)
+}
+
+// Knock checks that a centre answers and takes the token for a site's. It changes nothing.
+func Knock(ctx context.Context, e config.Edge) error {
+	c, err := newCentre(e)
+	if err != nil {
+		return err
+	}
+	defer c.http.CloseIdleConnections()
+	var me struct{ Role call.Role }
+	if err = c.call(ctx, http.MethodGet, "/v1/me", nil, &me); err == nil && me.Role != call.RoleSite {
+		return errToken
+	}
+	return err
+}
+
+func (c *centre) call(ctx context.Context, method, path string, body []byte, reply any) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	patience := time.AfterFunc(edge.Patience(int64(len(body))), func() { cancel(errSilent) })
 	defer patience.Stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Centre+edge.Path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, c.Centre+path, bytes.NewReader(body))
 	if err != nil {
-		return edge.Answer{}, err
+		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.Token)
 	req.Header.Set("Content-Type", "application/json")
@@ -69,21 +94,18 @@ func (c *centre) ask(ctx context.Context, r edge.Report) (edge.Answer, error) {
 		err = failed.Err
 	}
 	if err != nil {
-		return edge.Answer{}, fmt.Errorf("the centre at %s cannot be reached: %w", c.Centre, err)
+		return fmt.Errorf("the centre at %s cannot be reached: %w", c.Centre, err)
 	}
-	var reply struct {
-		edge.Sealed
-		Detail string `json:"detail"`
+	var problem struct{ Detail string }
+	switch {
+	case resp.StatusCode == http.StatusOK && json.Unmarshal(body, reply) == nil:
+		return nil
+	case json.Unmarshal(body, &problem) != nil || problem.Detail == "":
+		return fmt.Errorf("%s answered %s, and not as a Runtime does; check edge.centre", c.Centre, resp.Status)
+	case resp.StatusCode == http.StatusUnauthorized:
+		return errToken
 	}
-	switch err := json.Unmarshal(body, &reply); {
-	case err == nil && resp.StatusCode == http.StatusUnauthorized:
-		return edge.Answer{}, errors.New("the centre does not accept edge.token; issue one there with `runtimeos token --role site --name SITE`")
-	case err == nil && reply.Detail != "":
-		return edge.Answer{}, fmt.Errorf("the centre refused the report: %s", call.Shorten(reply.Detail, 600))
-	case err != nil || reply.Signature == "":
-		return edge.Answer{}, fmt.Errorf("%s answered %s, and not as a Runtime does; check edge.centre", c.Centre, resp.Status)
-	}
-	return reply.Open(c.Key, r)
+	return fmt.Errorf("the centre refused the report: %s", call.Shorten(problem.Detail, 600))
 }
 
 // firstReport is that of a ledger with no records.

@@ -114,11 +114,13 @@ func (l *Link) join(ctx context.Context) error {
 func (l *Link) Greet(ctx context.Context, rt *lifecycle.Runtime) {
 	brief, cancel := context.WithTimeoutCause(ctx, greetWithin, errSilent)
 	defer cancel()
-	_, err := l.report(brief, rt)
-	if err == nil && !l.inStep { // That one only learnt how many records the centre holds.
-		_, err = l.report(brief, rt)
+	// One report learns how many records the centre holds, one agrees on them, and one brings more.
+	for range 3 {
+		more, err := l.report(brief, rt)
+		if l.note(more, err); !more {
+			return
+		}
 	}
-	l.note(false, err)
 }
 
 // Run reports until ctx ends. It must follow Greet.
@@ -172,10 +174,11 @@ func (l *Link) report(ctx context.Context, rt *lifecycle.Runtime) (more bool, er
 		return false, err
 	case a.Refused != "":
 		return false, errors.New(a.Refused)
-	case a.Lease == nil && !a.Close: // The centre holds more or fewer records than was thought.
-		return a.Size != r.From, nil
+	case a.Size != r.From+int64(len(r.Records)): // The centre holds more or fewer records than was thought.
+		return true, nil
+	case a.Lease != nil || a.Close:
+		l.clock.Touch()
 	}
-	l.clock.Touch()
 	l.inStep = true
 	return changed || a.Size < r.Size, nil
 }

@@ -1,0 +1,8 @@
+//go:build long
+
+package edge_test
+
+const (
+	seeds  = 3
+	rounds = 30
+)
