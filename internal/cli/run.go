@@ -160,7 +160,7 @@ func (a *app) showRunResult(out *screen.Screen, r harness.Result, resume string)
 		a.log.Line("Once a person has answered, go on with:")
 		a.log.Command(2, resume)
 	case r.Status == harness.Failed:
-		a.log.Hang(fmt.Sprintf("Failed in the %s layer, after %s: ", r.Layer, spent), screen.Red, screen.Plain, "")
+		a.log.Text(0, screen.Red, fmt.Sprintf("Failed in the %s layer, after %s:", r.Layer, spent))
 		a.log.Text(2, screen.Plain, r.Reason)
 		a.log.Line("See what happened, and go on once the cause is mended:")
 		a.log.Command(2, a.command("trace", r.Run))

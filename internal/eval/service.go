@@ -2,7 +2,9 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os/exec"
 	"slices"
@@ -112,13 +114,16 @@ func (p *process) stop() error {
 // promised holds the ports of services that may not be listening yet.
 var promised sync.Map
 
+// freePort looks below the ports that systems hand to outgoing connections, one of
+// which could otherwise take it while its service is starting.
 func freePort(ctx context.Context) (port string, release func() error, err error) {
-	for {
-		l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return "", nil, err
+	const first, count, attempts = 20_000, 12_000, 100
+	for range attempts {
+		port := strconv.Itoa(first + rand.IntN(count)) //nolint:gosec // It is no secret.
+		var l net.Listener
+		if l, err = new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", port)); err != nil {
+			continue
 		}
-		port = strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
 		if err := l.Close(); err != nil {
 			return "", nil, err
 		}
@@ -126,4 +131,5 @@ func freePort(ctx context.Context) (port string, release func() error, err error
 			return port, func() error { promised.Delete(port); return nil }, nil
 		}
 	}
+	return "", nil, errors.Join(errors.New("found no free port for a service"), err)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/client"
+	"github.com/runtime-os/runtimeos/internal/call"
 )
 
 const (
@@ -21,13 +22,16 @@ const (
 
 // affordable says why the model may not be asked again, if it may not.
 func (r *run) affordable() error {
-	layer := LayerBudget
-	if n := len(r.Turns); n > 0 && len(r.Turns[n-1].Calls) == 0 && r.Rejections > 0 {
-		layer = LayerVerification
+	var fault string
+	var rejected bool
+	if n := len(r.Turns); n > 0 {
+		fault, rejected = strings.CutPrefix(r.Turns[n-1].Feedback, notDone)
 	}
 	switch {
+	case r.Steps >= r.agent.MaxSteps && rejected:
+		return fail(LayerVerification, "It has taken its max_steps of %d, and its answer failed a check. %s", r.agent.MaxSteps, call.Shorten(fault, 600))
 	case r.Steps >= r.agent.MaxSteps:
-		return fail(layer, "It has taken its max_steps of %d, and is not done.", r.agent.MaxSteps)
+		return fail(LayerBudget, "It has taken its max_steps of %d, and is not done.", r.agent.MaxSteps)
 	case r.agent.MaxCost != nil && r.Cost.Cmp(*r.agent.MaxCost) >= 0:
 		return fail(LayerBudget, "It has spent %s USD, and its max_cost is %s.", r.Cost, r.agent.MaxCost)
 	}

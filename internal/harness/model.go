@@ -131,7 +131,7 @@ func (r *run) think(ctx context.Context) error {
 			if seconds, err := strconv.Atoi(reply.header.Get("Retry-After")); err == nil {
 				pause = time.Duration(min(seconds, 60)) * time.Second
 			}
-			r.tell("model", d.ID, "%s; trying again", reply.message())
+			r.tell("model", d.ID, "Trying again after %s", reply.message())
 			if attempt++; sleep(ctx, pause) != nil {
 				return ctx.Err()
 			}

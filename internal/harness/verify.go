@@ -19,6 +19,7 @@ import (
 const (
 	maxRejections = 3
 	keptOutput    = 4000 // the last bytes of a command's output
+	notDone       = "You are not done, because verification failed. "
 )
 
 // checks returns a call for each of verify's reads.
@@ -64,7 +65,7 @@ func (r *run) verify(ctx context.Context, t *turn) error {
 // reject saves before the model is told, since that records a command's output and taints the run with it.
 func (r *run) reject(ctx context.Context, t *turn, fault string) error {
 	r.tell("verify", "", "%s", fault)
-	t.Over, t.Checks, t.Feedback = true, nil, "You are not done, because verification failed. "+fault
+	t.Over, t.Checks, t.Feedback = true, nil, notDone+fault
 	if r.Rejections++; r.Rejections >= maxRejections {
 		return fail(LayerVerification, "The agent said %d times that it was done. %s", r.Rejections, call.Shorten(fault, 600))
 	}

@@ -59,7 +59,7 @@ func TestRunPage(t *testing.T) {
 	rt.QueueUser(manager, "platform-team")
 	b.open("/runs/" + result.Run)
 	b.submit("Sign in")
-	for _, text := range []string{"failed in the verification layer", "policy layer", "0.0042", "The refund is <b>paid</b>."} {
+	for _, text := range []string{"failed in the verification layer", "result.refunded is 0, not 640", "policy layer", "0.0042", "The refund is <b>paid</b>."} {
 		b.sees(text)
 	}
 	b.inspect("failed")

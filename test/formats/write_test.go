@@ -149,6 +149,8 @@ func everythingElse(rt *runtimetest.Runtime, clerk *runtimetest.Client) {
 	opened := "/v1/runs/" + desk.OpenRun(object{"agent": "clerk", "task": "Answer ticket 2.", "principal": bo}).ID
 	desk.Do(http.MethodPut, opened+"/state", object{"version": 0, "state": object{"next": "Read it."}, "taints": true}).Want(http.StatusOK)
 	post(desk, opened+"/resume", nil)
+	hook := rt.Issue(object{"role": "agent", "name": "clerk", "own_runs": true})
+	hook.Do(http.MethodPost, "/v1/runs/"+hook.OpenRun(object{}).ID+"/messages", object{"text": "Go on."}).Want(http.StatusNoContent)
 	rt.Admin.Do(http.MethodDelete, "/v1/halts/"+post(rt.Admin, "/v1/halts", object{"agent": "helper", "reason": "A drill."}), nil).Want(http.StatusNoContent)
 	post(rt.Admin, "/v1/holds", object{"target": "a", "reason": "A dispute."})
 	post(rt.Admin, "/v1/erasures", object{"decisions": []string{forgotten.ID}, "reason": "Asked for."})

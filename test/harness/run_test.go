@@ -84,6 +84,7 @@ func TestEachLayerIsNamedWhenItFails(t *testing.T) {
 		{"policy", strings.Replace(agentFile, "support", "unread", 1) + handbook, "add documents/handbook", inTurn(calls(`search_documents {"query":"x"}`))},
 		{"verification", agentFile + "verify: 'grep -q paid'", "3 times", inTurn(says("Done."))},
 		{"verification", agentFile + "verify: {action: get_order, args: {order_id: A1}, expect: {refunded: 7}}", "result.refunded is 0, not 7", inTurn(says("Done."))},
+		{"verification", agentFile + "max_steps: 1\nverify: echo unpaid; false", "unpaid", inTurn(says("Done."))},
 		{"verification", agentFile + "verify: {command: [no-such-program]}", "could not be started", inTurn(says("Done."))},
 	} {
 		d.model.play(c.script)
