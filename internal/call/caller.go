@@ -12,10 +12,11 @@ const (
 	RoleAuditor  Role = "auditor"
 	RoleAdmin    Role = "admin"
 	RoleSite     Role = "site"
+	RolePeer     Role = "peer"
 )
 
 // Roles lists every role that a token can be issued with.
-var Roles = []Role{RoleAgent, RoleApp, RoleExecutor, RolePerson, RoleAuditor, RoleAdmin, RoleSite}
+var Roles = []Role{RoleAgent, RoleApp, RoleExecutor, RolePerson, RoleAuditor, RoleAdmin, RoleSite, RolePeer}
 
 // Caller is who presented a token.
 type Caller struct {

@@ -146,7 +146,7 @@ func delegateListCommand(a *app) *cobra.Command {
 			for _, d := range all {
 				out.Hang("→ ", screen.Cyan, screen.Bold, d.From+" to "+d.To+"  "+d.ID)
 				out.Field("Boundary", screen.Inline(d.Boundary))
-				for _, field := range [][2]string{{"Purpose", d.Purpose}, {"Under", d.Parent}, {"Ends", delegationEnd(d)}} {
+				for _, field := range [][2]string{{"Held at", d.Upstream}, {"Purpose", d.Purpose}, {"Under", d.Parent}, {"Ends", delegationEnd(d)}} {
 					if field[1] != "" {
 						out.Field(field[0], field[1])
 					}
@@ -161,7 +161,8 @@ func revokeCommand(a *app) *cobra.Command {
 		Use:   "revoke DELEGATION",
 		Short: "End a delegation, and all below it",
 		Long: `Revoke ends a delegation and every one that was made under it. Their waiting
-Asks are stopped, and their permits can no longer be redeemed.`,
+Asks are stopped, and their permits can no longer be redeemed. An admin can also
+revoke one that a peer has made to this organisation.`,
 		Example: "  runtimeos revoke dlg_01KD9W3V5T8Q2M7XH4B6N0CZRE",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

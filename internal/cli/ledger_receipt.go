@@ -126,8 +126,11 @@ type receiptVerification struct {
 	*receipt.Report
 }
 
-func (a *app) verifyReceipt(file io.Reader, o ledger.VerifyOptions) error {
+func (a *app) verifyReceipt(file io.Reader, o ledger.VerifyOptions, peers []string) error {
 	r, err := receipt.Check(file, o)
+	if err == nil {
+		err = r.HoldPeers(peers)
+	}
 	if err != nil {
 		return a.failed("The receipt does not verify.", err)
 	}
@@ -140,6 +143,7 @@ func showReceipt(out *screen.Screen, r *receipt.Report) {
 	out.Blank()
 	out.Steps(r.Steps)
 	out.Blank()
+	showPeerSteps(out, r.Peers)
 	out.Text(2, screen.Bold, "It rests on")
 	out.Steps(r.Grounds)
 	out.Blank()
@@ -159,6 +163,7 @@ func showReceipt(out *screen.Screen, r *receipt.Report) {
 	}
 	out.Field("Origin", r.Origin)
 	showAnchors(out, r.Anchors)
+	showPeerProofs(out, r.Peers)
 	if last := r.Steps[len(r.Steps)-1].LedgerIndex; r.Extends != nil && r.Extends.Size <= last {
 		out.Hang("! ", screen.Yellow, screen.Plain, fmt.Sprintf("The kept checkpoint ends before record %d, so the rest of the story has only the key behind it.", r.Extends.Size))
 	}

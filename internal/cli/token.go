@@ -43,6 +43,12 @@ The secret is shown only once. It needs an admin's token.`,
 					return badInputf("--ttl: %w", err)
 				}
 			}
+			if cmd.Flags().Changed("key") {
+				var err error
+				if req.Key, err = readLedgerKey("--key", req.Key); err != nil {
+					return err
+				}
+			}
 			c, err := a.client()
 			if err != nil {
 				return err
@@ -63,6 +69,7 @@ The secret is shown only once. It needs an admin's token.`,
 	flags.StringVar(&req.Principal, "principal", "", "the `PERSON` that an agent acts for")
 	flags.BoolVar(&req.OwnRuns, "own-runs", false, "let an agent open its own runs, as a bridge or a hook does")
 	flags.StringSliceVar(&req.Events, "events", nil, "let an app send only events of these `TYPES`, such as oven.*, and do nothing else")
+	flags.StringVar(&req.Key, "key", "", "the public `KEY` of a peer's ledger, or a file that holds it")
 	flags.StringVar(&req.TTL, "ttl", "", "end the token after a `DURATION`, such as 8h or 30d")
 	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	cmd.AddCommand(tokenListCommand(a), tokenRevokeCommand(a))

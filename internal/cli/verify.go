@@ -38,7 +38,7 @@ type stateCheck struct {
 
 func verifyCommand(a *app) *cobra.Command {
 	var key, checkpoint string
-	var witnesses []string
+	var witnesses, peers []string
 	cmd := &cobra.Command{
 		Use:   "verify [FILE]",
 		Short: "Check that no record was changed, dropped or moved",
@@ -77,15 +77,24 @@ the store, it also rebuilds the state from the records and compares the two.`,
 				}
 				o.Witnesses = append(o.Witnesses, witness)
 			}
+			for i, given := range peers {
+				if peers[i], err = readLedgerKey("--peer", given); err != nil {
+					return err
+				}
+			}
+			if len(args) == 0 && len(peers) > 0 {
+				return badInputf("--peer is for a receipt; name its file")
+			}
 			if len(args) == 0 {
 				return a.verifyLive(cmd.Context(), o)
 			}
-			return a.verifyFile(cmd.Context(), args[0], o)
+			return a.verifyFile(cmd.Context(), args[0], o, peers...)
 		},
 	}
 	cmd.Flags().StringVar(&key, "key", "", "require this public `KEY`, or the one in a file of that name")
 	cmd.Flags().StringVar(&checkpoint, "checkpoint", "", "require that the ledger extends the checkpoint in `FILE`")
 	cmd.Flags().StringArrayVar(&witnesses, "witness", nil, "require a cosignature by this witness's `KEY`, or the one in a file of that name; may be repeated")
+	cmd.Flags().StringArrayVar(&peers, "peer", nil, "require that a receipt proves the decision of the organisation with this `KEY`, or the one in a file of that name; may be repeated")
 	return cmd
 }
 
@@ -104,7 +113,7 @@ func readKey(flag, key string) (string, error) {
 	return key, nil
 }
 
-func (a *app) verifyFile(ctx context.Context, path string, o ledger.VerifyOptions) error {
+func (a *app) verifyFile(ctx context.Context, path string, o ledger.VerifyOptions, peers ...string) error {
 	file := a.in
 	if path != "-" {
 		f, err := os.Open(path)
@@ -119,7 +128,9 @@ func (a *app) verifyFile(ctx context.Context, path string, o ledger.VerifyOption
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 	case ledger.IsReceipt(start):
-		err = a.verifyReceipt(buffered, o)
+		err = a.verifyReceipt(buffered, o, peers)
+	case len(peers) > 0:
+		err = errors.New("--peer is for a receipt, and this is not one")
 	default:
 		err = a.verify(buffered, o, nil)
 	}

@@ -78,6 +78,7 @@ type Upstream struct {
 	OpenAPI OpenAPI
 	Model   Model
 	MQTT    MQTT
+	Peer    Peer
 
 	Timeout time.Duration
 	// Secrets are values never to be shown, longest first.

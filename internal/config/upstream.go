@@ -16,8 +16,7 @@ var (
 
 	// mcpTypes are the spellings of TypeMCP. All but the first also name a transport.
 	mcpTypes      = []string{TypeMCP, "stdio", "http", "streamable-http", "sse"}
-	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMQTT, TypeMemory})
-	absentTypes   = []string{"peer"}
+	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMQTT, TypeMemory, TypePeer})
 
 	// Names and prefixes end up in the names of tools and in paths.
 	plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
@@ -70,6 +69,9 @@ func (f folder) readService(u *Upstream, n *document.Node) {
 	case TypeOpenAI, TypeAnthropic:
 		keys(modelKeys)
 		readModel(u, n)
+	case TypePeer:
+		keys(peerKeys)
+		readPeer(u, n)
 	default:
 		keys(nil)
 	}
@@ -80,14 +82,7 @@ func upstreamType(n *document.Node) string {
 	if n == nil {
 		return TypeMCP
 	}
-	switch text := strings.ToLower(n.Text()); {
-	case n.Failed():
-	case slices.Contains(absentTypes, text):
-		n.Errorf("this version has no %s upstreams; remove this upstream", text)
-	default:
-		return n.Choice(upstreamTypes...)
-	}
-	return ""
+	return n.Choice(upstreamTypes...)
 }
 
 // readEndpoint reads urlKeys.

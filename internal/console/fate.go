@@ -48,6 +48,8 @@ func outcomeWords(executions []view.Execution) string {
 		e = executions[i]
 	}
 	switch {
+	case e.Peer != nil && e.Peer.Status == view.Pending && e.Outcome == call.Running:
+		return "It was sent, and waits for a vote at the other organisation."
 	case e.Outcome == call.Running:
 		return "It is running, and its outcome is not yet known."
 	case e.Outcome == call.Unknown:
@@ -56,11 +58,17 @@ func outcomeWords(executions []view.Execution) string {
 		return e.SettledBy + " settled it as not having happened, so it may be tried again."
 	case e.SettledBy != "":
 		return e.SettledBy + " says that it happened."
+	case refusedAbroad(e):
+		return "It was sent, and was " + string(e.Peer.Status) + " at the other organisation. It never ran."
 	case e.Outcome == call.Failed:
 		return "It ran, and failed."
 	default:
 		return "It ran, and succeeded."
 	}
+}
+
+func refusedAbroad(e view.Execution) bool {
+	return e.Outcome == call.Failed && e.Peer != nil && e.Peer.Status != "" && e.Peer.Status != view.Used && e.Peer.Status != view.Pending
 }
 
 func voters(d view.Decision, vote string) []string {

@@ -22,6 +22,11 @@ func Status(d view.Decision) Label {
 	switch {
 	case has(call.Unknown):
 		return Label{"Outcome unknown", "warn"}
+	case has(call.Running) && slices.ContainsFunc(d.Executions, func(e view.Execution) bool { return e.Peer != nil && e.Peer.Status == view.Pending }):
+		return Label{"Waiting at the peer", "warn"}
+	case len(d.Executions) == 1 && refusedAbroad(d.Executions[0]):
+		label := statusLabels[d.Executions[0].Peer.Status]
+		return Label{label.Text + " at the peer", label.Tone}
 	case has(call.Running):
 		return Label{"Running", "info"}
 	case has(call.Failed) && has(call.Succeeded):

@@ -67,7 +67,7 @@ func timeline(c view.Card, steps []view.Step) []stage {
 	}
 	if n := len(c.Executions); n > 0 {
 		execution.Reached, execution.Label = true, Label{"Started", "good"}
-		if n > 1 || c.Executions[0].Outcome != call.Running {
+		if n > 1 || c.Executions[0].Outcome != call.Running || c.Executions[0].Peer != nil {
 			outcome.Reached, outcome.Label = true, Status(c.Decision)
 		}
 	}

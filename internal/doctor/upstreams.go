@@ -41,7 +41,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 	for i, u := range upstreams {
 		probing.Go(func() {
 			r := &results[i]
-			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && u.Type != config.TypeMCP && u.Type != config.TypeMQTT && u.URL != "" && !u.Credentials.Personal() {
+			if r.tools, r.err = server.Probe(ctx, e.config, u); r.err == nil && !slices.Contains([]string{config.TypeMCP, config.TypeMQTT, config.TypePeer}, u.Type) && u.URL != "" && !u.Credentials.Personal() {
 				r.status, r.err = server.Knock(ctx, u)
 			}
 		})

@@ -16,6 +16,11 @@ func (rt *Runtime) Cancel(ctx context.Context, who call.Caller, id string) (view
 	if err := allow(who, "cancel a decision", call.RoleAgent, call.RoleApp); err != nil {
 		return view.Decision{}, err
 	}
+	if abroad, err := rt.cancelAbroad(ctx, who, id); err != nil {
+		return view.Decision{}, err
+	} else if abroad {
+		return rt.Decision(ctx, who, id, 0)
+	}
 	_, err := rt.answer(ctx, who, func(t *txn) (string, error) {
 		d := t.Decision(id)
 		if d == nil || !t.owns(d) {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -71,7 +72,7 @@ func (rt *Runtime) Published(ctx context.Context) ([]byte, error) {
 func witnessed(tx *store.Tx, k *keys.Keys) (notes []string, sizes []int64) {
 	all, _ := k.Witnesses() // Without them a file still verifies, and --witness says what it lacks.
 next:
-	for _, w := range all {
+	for _, w := range append(all, peerWitnesses(tx, k)...) {
 		c, err := ledger.ReadCheckpoint([]byte(w.Checkpoint))
 		if err != nil || !tx.Extends(c.Size, c.Root) {
 			continue
@@ -101,7 +102,9 @@ func (rt *Runtime) Witnesses(who call.Caller) ([]keys.Witnessed, error) {
 	if err := allow(who, "read the witnesses", call.RoleAdmin, call.RoleAuditor); err != nil {
 		return nil, err
 	}
-	return rt.keys.Witnesses()
+	all, err := rt.keys.Witnesses()
+	unread := rt.read(rt.life, who, func(t *txn) error { all = append(all, peerWitnesses(t.Tx, t.keys)...); return nil })
+	return all, cmp.Or(err, unread)
 }
 
 // saveCheckpoint keeps the head outside the store, where a restore does not reach it.

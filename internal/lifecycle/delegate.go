@@ -139,6 +139,7 @@ func (rt *Runtime) Delegations(ctx context.Context, who call.Caller, p Paging) (
 		})
 		return failed
 	})
+	page.Items = append(page.Items, rt.borrowed(who, p)...)
 	return page, err
 }
 
@@ -147,9 +148,10 @@ func (rt *Runtime) RevokeDelegation(ctx context.Context, who call.Caller, id str
 	if err := allow(who, "revoke a delegation", call.RoleAgent, call.RoleApp, call.RolePerson, call.RoleAdmin); err != nil {
 		return err
 	}
-	return rt.write(ctx, who, func(t *txn) error {
+	foreign := false
+	err := rt.write(ctx, who, func(t *txn) error {
 		d := t.Delegation(id)
-		if d == nil || !t.above(d) {
+		if foreign = d == nil; foreign || !t.above(d) {
 			return notFound("delegation", id)
 		}
 		if !d.Revoked {
@@ -158,4 +160,8 @@ func (rt *Runtime) RevokeDelegation(ctx context.Context, who call.Caller, id str
 		}
 		return nil
 	})
+	if foreign {
+		return rt.renounce(ctx, who, id, err)
+	}
+	return err
 }

@@ -20,6 +20,9 @@ func checkEdit(p *policy.Policy, f *trace.File, b Ballot) *Refusal {
 	if !b.Approve {
 		return refuse(CodeInvalid, "A rejection cannot edit the call; leave args out.")
 	}
+	if f.Terms.Peer != nil {
+		return refuse(CodeForbidden, "Another organisation permitted exactly this call, so it cannot be edited. Approve it, or reject it and say what to change.")
+	}
 	action, err := p.Action(f.Action)
 	if err != nil || len(action.Editable) == 0 || f.Terms.Metered {
 		return refuse(CodeForbidden, "No argument of %s is editable. Approve or reject it as it is.", f.Action)

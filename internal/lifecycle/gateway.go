@@ -119,6 +119,7 @@ func (rt *Runtime) send(j *job) {
 // finish records a job's outcome. No caller sees the result before that is durable,
 // with the taint that it brings, so finish keeps trying while the store fails.
 func (rt *Runtime) finish(j *job, reply Reply) {
+	said := reply.Outcome
 	if reply.Outcome != call.Succeeded && reply.Outcome != call.Failed {
 		reply.Outcome = call.Unknown
 	}
@@ -130,17 +131,17 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	o.terms.Taints = o.terms.Taints || reply.Error != "" // It may quote the upstream.
 	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release
 	o.terms.Cost, o.terms.Tokens = reply.Cost, reply.Tokens
+	o.cite(reply.Proof, said, rt.now())
 	if reply.Result != nil {
 		rt.shares.charge(j.Agent, len(reply.Result.Raw))
 	}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		err := rt.system(context.WithoutCancel(rt.life), func(t *txn) error {
-			// If it was already marked unknown, a late answer still counts, unless a person has settled it.
 			d := t.Decision(j.Decision)
 			if d == nil {
 				return nil // The store went back in time.
 			}
-			if e := d.Execution(j.Execution); e != nil && (e.Outcome == call.Running || e.Outcome == call.Unknown && o.outcome != call.Unknown) {
+			if e := d.Execution(j.Execution); e != nil && o.news(e) {
 				if reply.Keep {
 					o.terms.Memory = t.memory(d)
 				}

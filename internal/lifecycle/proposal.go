@@ -29,6 +29,7 @@ type proposal struct {
 	// Only a proposal whose caller is present has these.
 	upstreams map[string]Upstream
 	live      any
+	peer      *PeerCall
 	// proposed are the caller's arguments. For a metered call, whole are those to send,
 	// and private names those of them that are judged in full but recorded as hashes, in public.
 	proposed, whole, public call.Args

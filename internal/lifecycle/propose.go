@@ -37,6 +37,7 @@ type Signal struct {
 	Waiting func(view.Decision)
 
 	event *decision.Event // what fired the trigger whose call this is
+	peer  *PeerCall
 }
 
 // Propose decides a signal, and returns once the decision is durable.
@@ -92,6 +93,9 @@ func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s 
 		}
 		id, err = rt.answer(ctx, who, func(t *txn) (string, error) {
 			made, sent = nil, nil
+			if first, err := t.admitCrossing(p.peer); first != "" || err != nil {
+				return first, err
+			}
 			in, result, err := t.judge(p, nil)
 			switch {
 			case err != nil:
@@ -115,6 +119,10 @@ func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s 
 	switch {
 	case err != nil:
 		return view.Decision{}, err
+	case p.peer != nil: // It is not held: the peer follows it.
+		d, err := rt.show(context.WithoutCancel(ctx), who, id, false)
+		d.Repeat = made == nil
+		return d, err
 	case s.Execute:
 		d, err := rt.await(ctx, who, id, sent, s.Waiting)
 		if err == nil && p.signal.Price != nil && sent == nil && (d.Status == view.Permitted || d.Status == view.Used) {
@@ -173,7 +181,7 @@ func (rt *Runtime) newProposal(ctx context.Context, who call.Caller, s Signal) (
 			Paths: s.Paths, Chain: origin.chain, Execute: s.Execute, Event: cmp.Or(s.event, origin.event),
 		},
 		by: who.Token, run: origin.run, home: origin.home, delegation: s.Delegation,
-		upstreams: rt.upstreams, live: s.Live, proposed: s.Args,
+		upstreams: rt.upstreams, live: s.Live, proposed: s.Args, peer: s.peer,
 		claims: s.Claims, envelope: s.Envelope, vouched: vouchedNow(s.Facts, rt.now()),
 	}, nil
 }

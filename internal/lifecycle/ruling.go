@@ -103,12 +103,13 @@ func (t *txn) decide(p *proposal, in decision.Input, result decision.Result, rep
 		r.terms.Replaces, r.terms.Proposer = replaced.ID, replaced.By
 		r.terms.Editor, r.body.Editor = t.personHash(t.who.Name), t.who.Name
 	}
+	until := r.cite(p.peer, result.Until)
 	switch result.Verdict {
 	case decision.Act:
 		r.permit(p.action.Permit, t.Now())
 	case decision.Ask:
-		r.body.Nonce, r.terms.Until = rand.Text(), result.Until
-		r.ask(p.policy, gate.OpenAll(p.policy, result.Gates, t.Now(), result.Until), nil)
+		r.body.Nonce, r.terms.Until = rand.Text(), until
+		r.ask(p.policy, gate.OpenAll(p.policy, result.Gates, t.Now(), until), nil)
 	default:
 	}
 	return t.record(r)
@@ -119,6 +120,7 @@ func (t *txn) newRecheck(f *trace.File, p *proposal, in decision.Input, result d
 	r := t.newRuling(ledger.KindRecheck, p, in, result)
 	r.leaf.ID, r.body.Nonce, r.voters = f.ID, f.Body.Nonce, f.Call().Voters
 	r.terms.Replaces, r.terms.Execute, r.terms.Gates, r.terms.Until = f.Terms.Replaces, f.Terms.Execute, f.Terms.Gates, f.Terms.Until
+	r.terms.Peer = f.Terms.Peer
 	return r
 }
 

@@ -70,6 +70,7 @@ type Runtime struct {
 	watchers      watchers
 	commits       broadcast
 	catalog       catalog
+	loans         loans
 	saving        sync.Mutex
 	saved         ledger.Hash // the root of the checkpoint in the keys folder
 

@@ -241,7 +241,7 @@ func (s *Shadow) followStep(d *store.Decision, r record.Record) {
 		}
 		result := record.As[record.OutcomeBody](r.Body).Result
 		o := newOutcome(t.keys, t.policy(), trace.Open(t.Tx, d).Body, call.Outcome(r.Outcome), result)
-		o.terms.Release, o.terms.Missed = was.Release, was.Missed
+		o.terms.Release, o.terms.Missed, o.terms.Peer, o.terms.Until = was.Release, was.Missed, was.Peer, was.Until
 		o.terms.Taints = o.terms.Taints || was.Taints && result == nil
 		t.addOutcome(d, execution, o)
 	default:

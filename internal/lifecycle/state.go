@@ -106,7 +106,7 @@ func (s *state) Duplicate(onceKey *string) (*decision.Duplicate, error) {
 		if d := s.earlier(func() *store.Decision { return s.UnknownHolder(hash) }); d != nil {
 			return &decision.Duplicate{Decision: d.ID, Unknown: true}, s.Err()
 		}
-		if d := s.joined(hash, home); d != nil && s.self == nil {
+		if d := s.joined(hash, home); d != nil && s.self == nil && s.p.peer == nil { // Each of a peer's calls is its own.
 			unknown := d.Has(call.Unknown) && !d.Terms.Read
 			return &decision.Duplicate{Decision: d.ID, Same: !unknown, Unknown: unknown}, s.Err()
 		}
@@ -124,7 +124,7 @@ func (s *state) Duplicate(onceKey *string) (*decision.Duplicate, error) {
 	}
 	unknown := d.Has(call.Unknown)
 	same := d.Terms.Call == hash && d.Run == s.run.ID && d.Terms.Home == home && d.Terms.Execute == signal.Execute
-	return &decision.Duplicate{Decision: d.ID, Same: same && !unknown && s.self == nil, Unknown: unknown}, s.Err()
+	return &decision.Duplicate{Decision: d.ID, Same: same && !unknown && s.self == nil && s.p.peer == nil, Unknown: unknown}, s.Err()
 }
 
 // joined returns the decision that an equal gateway call gets, following edits.

@@ -144,7 +144,7 @@ func (t *txn) timeOut(f *trace.File) {
 // store has no such lock: there the owner may be alive, and only the deadline tells.
 func (t *txn) orphanExecutions() {
 	for _, id := range t.Running() {
-		t.loseExecutions(t.Decision(id), "The Runtime stopped before it had the upstream's answer.", func(e store.Execution) bool { return e.Owner != "" })
+		t.loseExecutions(t.Decision(id), "The Runtime stopped before it had the upstream's answer.", func(e store.Execution) bool { return e.Owner != "" && !e.Abroad() })
 	}
 }
 

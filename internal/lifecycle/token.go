@@ -28,6 +28,8 @@ type TokenRequest struct {
 	TTL       time.Duration
 	// Events makes an app's token one that can only send events, of these types.
 	Events []string
+	// Key is the public key of a peer's ledger, under which its every call must be signed.
+	Key string
 
 	// These are set only by a sign-in.
 	auth  string
@@ -57,7 +59,7 @@ func (r TokenRequest) check() error {
 
 // IssueToken issues a token. Only a keyed hash of its secret is recorded.
 func (rt *Runtime) IssueToken(ctx context.Context, who call.Caller, r TokenRequest) (v view.Token, err error) {
-	if err := cmp.Or(allow(who, "issue tokens", call.RoleAdmin), r.check()); err != nil {
+	if err := cmp.Or(allow(who, "issue tokens", call.RoleAdmin), r.check(), r.checkKey(rt.Origin())); err != nil {
 		return v, err
 	}
 	r.Name = cmp.Or(r.Name, string(r.Role))
@@ -95,7 +97,7 @@ func (t *txn) issueToken(r TokenRequest, run string, expires time.Time, secretOf
 	id := record.TokenID.New(t.Now(), t.Size())
 	t.add(record.Record{
 		Leaf:  ledger.Leaf{Kind: ledger.KindToken, ID: id, Run: run},
-		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Auth: r.auth, Link: r.link, Events: r.Events, Expires: expires},
+		Terms: &record.Token{Role: r.Role, Hash: tokenHash(t.keys, secretOf(id)), OwnRuns: r.OwnRuns, Auth: r.auth, Link: r.link, Events: r.Events, Key: r.Key, Expires: expires},
 		Body:  &record.TokenBody{Name: r.Name, Principal: r.Principal, Roles: r.roles},
 	})
 	return id
@@ -105,7 +107,7 @@ func (t *txn) viewToken(token *store.Token) view.Token {
 	body := store.Body[record.TokenBody](t.Tx, token.Index)
 	return view.Token{
 		ID: token.ID, Role: token.Role, Name: body.Name, Principal: body.Principal, OwnRuns: token.OwnRuns,
-		Events: token.Events, Auth: token.Auth, Roles: body.Roles, IssuedBy: token.By, Created: token.At, Expires: token.Expires,
+		Events: token.Events, Key: token.Key, Auth: token.Auth, Roles: body.Roles, IssuedBy: token.By, Created: token.At, Expires: token.Expires,
 	}
 }
 

@@ -100,6 +100,8 @@ type Reply struct {
 	// Taints is set by an upstream inside the Runtime that knows where its result came from.
 	// It stands in for the action's trusted, and the result makes no value trusted.
 	Taints *bool
+	// Proof is set by a Remote whose peer has signed its answer.
+	Proof *Proof
 }
 
 // Tool is an action that an upstream offers.

@@ -39,6 +39,10 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 					waiting(f.View(trace.Agents))
 				}
 				return hold, nil
+			case f.Abroad():
+				if hold.Err() == nil {
+					return hold, nil
+				}
 			case f.Has(call.Running) && !f.Terms.Metered:
 				return ctx, ctx.Err()
 			}
@@ -58,7 +62,7 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 }
 
 func (rt *Runtime) collect(ctx context.Context, who call.Caller, f *trace.File) error {
-	if !f.Owed || len(f.Executions) == 0 || f.Has(call.Unknown) && !f.Terms.Read {
+	if !f.Owed || len(f.Executions) == 0 || f.Abroad() || f.Has(call.Unknown) && !f.Terms.Read {
 		return nil
 	}
 	return rt.write(urgent(ctx), who, func(t *txn) error {
@@ -76,7 +80,7 @@ func (rt *Runtime) awaitExecution(ctx context.Context, who call.Caller, decision
 			wait = nil
 			d := t.Decision(decisionID)
 			e := d.Execution(id)
-			if v = trace.Execution(d, e, trace.Outcome(t.Tx, e), audience(who)); e.Owner != "" && e.Outcome == call.Running {
+			if v = trace.Execution(d, e, trace.Outcome(t.Tx, e), audience(who)); e.Owner != "" && e.Outcome == call.Running && !e.Abroad() {
 				wait = ctx
 			}
 			return ctx.Err()

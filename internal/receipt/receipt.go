@@ -4,6 +4,7 @@
 package receipt
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -23,6 +24,8 @@ type Report struct {
 	Steps  []view.Step `json:"steps"`
 	// Grounds are the policies, tokens, delegations and mandates that the steps rest on.
 	Grounds []view.Step `json:"grounds"`
+	// Peers are other organisations' decisions on the same call.
+	Peers []*Side `json:"peers,omitempty"`
 
 	Rulings  Tally `json:"rulings"`  // derived again
 	Quorums  Tally `json:"quorums"`  // counted again, where votes led to a permit
@@ -103,7 +106,7 @@ func Check(file io.Reader, o ledger.VerifyOptions) (*Report, error) {
 			return nil, err
 		}
 	}
-	if err := c.witnessed(); err != nil {
+	if err := cmp.Or(c.crossings(), c.witnessed()); err != nil {
 		return nil, err
 	}
 	c.tell(grounds)

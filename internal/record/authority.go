@@ -24,6 +24,7 @@ type Token struct {
 	Auth    string    `json:"auth,omitempty"`
 	Link    bool      `json:"link,omitempty"`   // it can only be exchanged, once, for a session
 	Events  []string  `json:"events,omitempty"` // it can only send events, of these types
+	Key     string    `json:"key,omitempty"`    // of a peer's ledger
 	Expires time.Time `json:"expires,omitzero"`
 }
 

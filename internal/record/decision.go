@@ -7,6 +7,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/gate"
+	"github.com/runtime-os/runtimeos/internal/ledger"
 )
 
 // Ruling is the terms of a decision or a recheck. Call, Target, Once and the
@@ -37,6 +38,8 @@ type Ruling struct {
 	Agents     []string `json:"agents,omitempty"` // of the chain
 	// Home is a delegate's own run. Taint passes between it and the call's run.
 	Home string `json:"home,omitempty"`
+	// Peer is the decision of the other organisation that sent the call.
+	Peer *Citation `json:"peer,omitempty"`
 
 	Gates []gate.Open `json:"gates,omitempty"`
 	Due   time.Time   `json:"due,omitzero"`   // when a gate next times out
@@ -68,6 +71,8 @@ type RulingBody struct {
 	Envelope json.RawMessage `json:"envelope,omitempty"`
 	// Nonce salts an Ask's shown digest, from which an agent could otherwise guess a fact.
 	Nonce string `json:"nonce,omitempty"`
+	// Peer, in the first ruling only, proves what the terms cite.
+	Peer *ledger.Crossing `json:"peer,omitempty"`
 }
 
 // Vote is the terms of a vote.
@@ -124,6 +129,10 @@ type Outcome struct {
 	Cost   *call.Decimal `json:"cost,omitempty"`
 	Tokens call.Tokens   `json:"tokens,omitzero"`
 	Memory *Memory       `json:"memory,omitempty"`
+	// Peer is the decision of the organisation that the call was sent to. While that has not
+	// finished with it the outcome is running, and Until is the execution's new deadline.
+	Peer  *Citation `json:"peer,omitempty"`
+	Until time.Time `json:"until,omitzero"`
 }
 
 // OutcomeBody is what came back.
@@ -134,13 +143,17 @@ type OutcomeBody struct {
 	Mask      []string     `json:"mask,omitempty"`
 	// Trust holds keyed hashes of the values that the result made trusted.
 	Trust []string `json:"trust,omitempty"`
+	// Peer proves what the terms cite.
+	Peer *ledger.Crossing `json:"peer,omitempty"`
 }
 
 // Refusal is the terms of a refused vote, redemption or run of sign-ins.
 type Refusal struct {
-	Of    string `json:"of"` // vote, redemption or sign-in
+	Of    string `json:"of"` // vote, redemption, sign-in or call
 	Code  string `json:"code"`
 	Count int64  `json:"count,omitempty"` // of sign-ins, since the last such record
+	// Peer is a peer's call that was given up before it arrived.
+	Peer *Citation `json:"peer,omitempty"`
 }
 
 // Recount gives past charges their keys under a per expression that is new.

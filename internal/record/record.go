@@ -97,7 +97,7 @@ func (r Redaction) apply(body []byte) (ledger.Part, error) {
 		// An upstream sent what cannot be searched, so exports show none of it.
 		v = map[string]any{}
 	}
-	hidden, err := call.Marshal(call.Hide(v, r.Fields, r.Secrets))
+	hidden, err := call.Marshal(keepCrossing(v, call.Hide(v, r.Fields, r.Secrets)))
 	return ledger.NewPart(hidden), err
 }
 

@@ -76,6 +76,7 @@ var parts = []func(*Server) error{
 	(*Server).addEvents,
 	(*Server).addMCP,
 	(*Server).addModels,
+	(*Server).addPeers,
 	(*Server).addREST,
 	(*Server).addRetention,
 	(*Server).addTriggers,

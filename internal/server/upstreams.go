@@ -36,6 +36,7 @@ var makers = map[string]func(*Server, config.Upstream) (upstream, error){
 	config.TypeAnthropic: (*Server).newModel,
 	config.TypeA2A:       (*Server).newA2A,
 	config.TypeMQTT:      (*Server).newMQTT,
+	config.TypePeer:      (*Server).newPeer,
 	config.TypeMemory:    (*Server).newMemory,
 }
 

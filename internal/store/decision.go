@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,6 +66,9 @@ type Execution struct {
 	Cost     *call.Decimal `json:"cost,omitempty"` // where it was settled to another than the reserved amount
 	Released bool          `json:"released,omitempty"`
 	Reports  []int64       `json:"reports,omitempty"` // the indexes of its outcome records
+	// Peer is what a peer last proved of the call, and Waits says that it has had it waiting.
+	Peer  *record.Citation `json:"peer,omitempty"`
+	Waits bool             `json:"waits,omitempty"`
 }
 
 // Open reports whether the decision may still lead to an execution.
@@ -167,6 +171,7 @@ func (tx *Tx) applyToDecision(r record.Record) {
 	case r.Kind == ledger.KindDecision:
 		d = tx.newDecision(r)
 	case r.Kind == ledger.KindRefusal && r.ID == "":
+		tx.noteCrossing(record.As[record.Refusal](r.Terms).Peer, "")
 		return
 	default:
 		if d = tx.Decision(r.ID); d == nil {
@@ -208,6 +213,7 @@ func (tx *Tx) newDecision(r record.Record) *Decision {
 		tx.rehold(old.ID, held, old.holds())
 		decisions.put(tx, old.ID, old, time.Time{})
 	}
+	tx.noteCrossing(terms.Peer, d.ID)
 	run := tx.Run(d.Run)
 	tx.touch(run)
 	d.Previous, run.Last = run.Last, d.ID
@@ -254,6 +260,10 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 	case ledger.KindOutcome:
 		e := d.Execution(r.Execution)
 		terms := record.As[record.Outcome](r.Terms)
+		if e.Peer = cmp.Or(terms.Peer, e.Peer); !terms.Until.IsZero() {
+			d.waitAbroad(e, r, terms)
+			break
+		}
 		if terms.Later {
 			e.Reports = append(e.Reports, r.Index)
 			tx.learn(d, r, false)
@@ -264,7 +274,7 @@ func (tx *Tx) step(d *Decision, r record.Record) {
 		switch {
 		case e.Outcome == call.Unknown || terms.Missed:
 			d.Owed = d.Terms.Execute && (d.Owed || !d.Terms.Read)
-		case e.Released && len(e.Reports) > 1:
+		case e.Released && len(e.Reports) > 1 && terms.Peer == nil:
 			d.Owed = false // Settled as never having happened, so the caller's retry is a new call.
 		}
 		tx.learn(d, r, e.Outcome == call.Succeeded)

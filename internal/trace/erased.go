@@ -31,6 +31,7 @@ func tellErased(r record.Record) (summary string, lines []string) {
 		if terms := record.As[record.Ruling](r.Terms); terms.Amount != nil {
 			lines = details("amount", strings.TrimSpace(terms.Amount.String()+" "+terms.Currency))
 		}
+		lines = append(lines, tellCaller(record.As[record.Ruling](r.Terms).Peer)...)
 	case ledger.KindRecheck:
 		summary = tellRecheck(r, record.As[record.Ruling](r.Terms))
 	case ledger.KindVote:

@@ -124,7 +124,7 @@ func tellRuling(r record.Record, a Audience) (string, []string) {
 	if r.Kind == ledger.KindDecision {
 		lines = details("call", r.Action+" "+string(signal.Args.Raw()), "on behalf of", signal.Principal, "purpose", signal.Purpose,
 			"delegation", terms.Delegation, "replaces", terms.Replaces, "the agent claims", string(body.Claims))
-		lines = append(tellEvent(signal.Event, a), lines...)
+		lines = slices.Concat(tellEvent(signal.Event, a), lines, tellCaller(terms.Peer))
 	} else {
 		summary = tellRecheck(r, terms)
 	}
@@ -212,6 +212,8 @@ func tellOutcome(r record.Record, a Audience) (string, []string) {
 	terms, body := record.As[record.Outcome](r.Terms), record.As[record.OutcomeBody](r.Body)
 	summary := cmp.Or(map[call.Outcome]string{call.Unknown: "Its outcome is unknown."}[call.Outcome(r.Outcome)], "It "+r.Outcome+".")
 	switch {
+	case !terms.Until.IsZero():
+		return cmp.Or(body.Error, "It waits at the peer."), tellCallee(terms.Peer)
 	case terms.Later:
 		summary = "The upstream answered again."
 	case body.SettledBy != "":
@@ -219,7 +221,7 @@ func tellOutcome(r record.Record, a Audience) (string, []string) {
 	case r.By != "":
 		summary = fmt.Sprintf("The caller reports the outcome as %s.", r.Outcome)
 	}
-	lines := details("error", body.Error)
+	lines := append(details("error", body.Error), tellCallee(terms.Peer)...)
 	if result, ok := visible(body, a); ok {
 		if value, err := result.Value(); err == nil {
 			text, _ := call.Marshal(value) // JSON values always marshal.

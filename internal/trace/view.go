@@ -22,7 +22,7 @@ func (f *File) View(a Audience) view.Decision {
 		Signal: view.Signal{
 			Agent: f.Agent, Action: f.Action, Args: signal.Args.Raw(), Purpose: signal.Purpose, Claims: f.Body.Claims, Execute: f.Terms.Execute,
 		},
-		Context:    view.Context{Run: f.Run, Principal: signal.Principal, Target: result.Target, Currency: result.Currency},
+		Context:    view.Context{Run: f.Run, Principal: signal.Principal, Target: result.Target, Currency: result.Currency, Peer: viewPeer(f.Terms.Peer)},
 		Policy:     view.PolicyRef{Version: f.Body.Version, Digest: f.Policy},
 		Risk:       view.Risk{Level: string(cmp.Or(result.Risk, policy.Low))},
 		Delegation: view.Chain{Owner: f.Body.Owner, Chain: []string{}},
@@ -80,7 +80,7 @@ func (f *File) gates(a Audience) []view.Gate {
 		return gates
 	}
 	options := []string{"approve", "reject"}
-	if action, err := f.Rules.Action(f.Action); err == nil && len(action.Editable) > 0 {
+	if action, err := f.Rules.Action(f.Action); err == nil && len(action.Editable) > 0 && f.Terms.Peer == nil {
 		options = []string{"approve", "edit", "reject"}
 	}
 	for _, open := range f.Terms.Gates {
@@ -125,7 +125,7 @@ func (f *File) gateNaming(person string) int {
 
 // Execution returns an execution as an audience may see it. The outcome may be nil.
 func Execution(d *store.Decision, e *store.Execution, outcome *record.OutcomeBody, a Audience) view.Execution {
-	v := view.Execution{ID: e.ID, Decision: d.ID, Outcome: e.Outcome, Started: e.Started, Ended: e.Ended}
+	v := view.Execution{ID: e.ID, Decision: d.ID, Outcome: e.Outcome, Started: e.Started, Ended: e.Ended, Peer: viewPeer(e.Peer)}
 	if amount := cmp.Or(e.Cost, d.Terms.Amount); amount != nil {
 		if v.Cost = amount.String(); e.Released {
 			v.Cost = "0"

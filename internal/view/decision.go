@@ -69,6 +69,7 @@ type Context struct {
 	Amount    string `json:"amount,omitempty"`
 	Currency  string `json:"currency,omitempty"`
 	Event     *Event `json:"event,omitempty" doc:"What fired the trigger behind the call."`
+	Peer      *Peer  `json:"peer,omitempty" doc:"The decision of the other organisation that sent the call."`
 	// Facts is nil for an agent or an app.
 	Facts map[string]json.RawMessage `json:"facts,omitzero" doc:"Never shown to an agent."`
 }
@@ -135,6 +136,7 @@ type Execution struct {
 	Error    string          `json:"error,omitempty" doc:"Why the upstream gave no answer."`
 	// SettledBy is the person or executor who said what happened.
 	SettledBy string `json:"settled_by,omitempty"`
+	Peer      *Peer  `json:"peer,omitempty" doc:"The decision of the other organisation that the call was sent to. While that is pending, the outcome is running."`
 }
 
 // Trace is the story of a decision or a run, in ledger order.

@@ -22,6 +22,7 @@ type Token struct {
 	Principal string    `json:"principal,omitempty"`
 	OwnRuns   bool      `json:"own_runs,omitempty"`
 	Events    []string  `json:"events,omitempty" doc:"The event types that it may send. It can do nothing else."`
+	Key       string    `json:"key,omitempty" doc:"The public key of a peer's ledger."`
 	Auth      string    `json:"auth,omitempty" doc:"How its holder signed in, if it is a session."`
 	Roles     []string  `json:"roles,omitempty" doc:"Roles from the identity provider."`
 	IssuedBy  string    `json:"issued_by,omitempty"`
@@ -88,6 +89,7 @@ type Delegation struct {
 	Boundary json.RawMessage `json:"boundary"`
 	Purpose  string          `json:"purpose,omitempty"`
 	Parent   string          `json:"delegation,omitempty" doc:"The delegation that this one narrows."`
+	Upstream string          `json:"upstream,omitempty" doc:"The peer that made it to this organisation. It is kept there, and has no run here."`
 	Run      string          `json:"run" doc:"The run that its calls belong to."`
 	Created  time.Time       `json:"created"`
 	Expires  time.Time       `json:"expires,omitzero"`

@@ -24,6 +24,7 @@ type TokenRequest struct {
 	Principal string    `json:"principal,omitempty"`
 	OwnRuns   bool      `json:"own_runs,omitempty"`
 	Events    []string  `json:"events,omitempty"`
+	Key       string    `json:"key,omitempty"`
 	TTL       string    `json:"ttl,omitempty"`
 }
 
@@ -66,7 +67,7 @@ func (c *Client) Follow(ctx context.Context, d view.Decision, patience time.Dura
 
 func underWay(d view.Decision) bool {
 	if n := len(d.Executions); n > 0 {
-		return d.Signal.Execute && d.Executions[n-1].Outcome == call.Running
+		return d.Signal.Execute && d.Executions[n-1].Outcome == call.Running && d.Executions[n-1].Peer == nil
 	}
 	return d.Signal.Execute && d.Status == view.Permitted
 }

@@ -12,11 +12,12 @@ import (
 )
 
 type tokenRequest struct {
-	Role      call.Role `json:"role" enum:"agent,app,executor,person,auditor,admin,site" example:"agent"`
+	Role      call.Role `json:"role" enum:"agent,app,executor,person,auditor,admin,site,peer" example:"agent"`
 	Name      string    `json:"name" example:"support" doc:"The agent's or the person's id in the policy, or a label for any other role."`
 	Principal string    `json:"principal,omitempty" doc:"The person that an agent acts for."`
 	OwnRuns   bool      `json:"own_runs,omitempty" doc:"Lets an agent's hook or bridge open its own runs."`
 	Events    []string  `json:"events,omitempty" doc:"For an app: the event types that it may send, as names or globs. It can then do nothing else."`
+	Key       string    `json:"key,omitempty" doc:"For a peer: the public key of its ledger, under which its every call must be signed."`
 	TTL       *duration `json:"ttl,omitempty" example:"30d" doc:"How long the token lasts. Without it, until it is revoked."`
 }
 
@@ -84,7 +85,7 @@ func (a *api) accessRoutes() {
 }
 
 func (a *api) issueToken(ctx context.Context, r *request[tokenRequest]) (view.Token, error) {
-	token := lifecycle.TokenRequest{Role: r.in.Role, Name: r.in.Name, Principal: r.in.Principal, OwnRuns: r.in.OwnRuns, Events: r.in.Events}
+	token := lifecycle.TokenRequest{Role: r.in.Role, Name: r.in.Name, Principal: r.in.Principal, OwnRuns: r.in.OwnRuns, Events: r.in.Events, Key: r.in.Key}
 	if r.in.TTL != nil {
 		// To lifecycle zero is for ever, which is the opposite of what "0s" says.
 		if token.TTL = time.Duration(*r.in.TTL); token.TTL == 0 {

@@ -96,10 +96,16 @@ func noAnswer(d view.Decision, e view.Execution) string {
 	}
 	switch e.Outcome {
 	case call.Running:
+		if e.Peer != nil {
+			return sentences(fmt.Sprintf("Not finished: another organisation has this call (decision %s).", d.ID), e.Error, "Repeat this exact call later to get the result.")
+		}
 		return fmt.Sprintf("Not finished: this call has been running since %s (decision %s). Repeat this exact call later to get the result.", stamped(e.Started), d.ID)
 	case call.Succeeded:
 		return strings.TrimSpace(sentences(fmt.Sprintf("This call ran at %s and succeeded (decision %s).", stamped(e.Started), d.ID), settled, edits(d)) + " " + result)
 	case call.Failed:
+		if e.Peer != nil && (e.Peer.Status == view.Stopped || e.Peer.Status == view.Rejected) {
+			return sentences(fmt.Sprintf("Not run: another organisation refused this call (decision %s).", d.ID), e.Error, "Do not repeat it or work around it; tell the user.")
+		}
 		return sentences(fmt.Sprintf("Failed: this call got no result (decision %s).", d.ID), e.Error, settled, result, "Tell the user, or try again later.")
 	}
 	return sentences(fmt.Sprintf("Outcome unknown: this call may or may not have taken effect (decision %s).", d.ID), e.Error,
