@@ -34,7 +34,7 @@ func readDocs(t *testing.T) string {
 
 func TestSchemaAndDocsHaveTheReadersKeys(t *testing.T) {
 	docs := readDocs(t)
-	for fragment, want := range map[string][]string{"": fileKeys, "#/definitions/upstream": slices.Compact(slices.Sorted(slices.Values(slices.Concat(commonKeys, mcpKeys, openAPIKeys, modelKeys))))} {
+	for fragment, want := range map[string][]string{"": fileKeys, "#/definitions/upstream": slices.Compact(slices.Sorted(slices.Values(slices.Concat(commonKeys, mcpKeys, openAPIKeys, modelKeys, peerKeys))))} {
 		got := slices.Sorted(maps.Keys(compileSchema(t, fragment).Properties))
 		if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("the schema has %v, and the reader %v", got, want)

@@ -70,18 +70,16 @@ func (b Book) Hear(ctx context.Context, m *Message, side *receipt.Side) (theirs,
 		if said, ok := ledger.CosignedBy([]byte(theirs.Cosigned), side.Key); ok && said.Size > w.Size {
 			w.Key, w.Checkpoint, w.Size, w.Time = side.Key, theirs.Cosigned, said.Size, said.Time
 		}
-		switch {
-		case w.Forked:
-		case theirs.Forked:
+		if !theirs.Forked {
+			w.Forked, w.Problem = false, ""
+		} else if !w.Forked {
 			w.Forked, w.Since, w.Problem = true, at, "it refuses, since this ledger does not extend the records that it cosigned; "+Remedy
-		default:
-			w.Problem = ""
 		}
 	})
 	if now.Fork != was.Fork {
 		b.Log.Error("A PEER HAS SHOWN ANOTHER HISTORY: new calls are refused", "peer", b.Name, "cosigned", now.Seen, "shown", now.Fork)
 	}
-	if now.Witness.Forked != was.Witness.Forked {
+	if now.Witness.Forked && !was.Witness.Forked {
 		b.Log.Error("A PEER REFUSES THIS LEDGER: it has seen another history", "peer", b.Name)
 	}
 	return theirs, Greet(now), err

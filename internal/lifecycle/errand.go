@@ -49,8 +49,8 @@ type Errand struct {
 	Args                call.Args
 	// Until is when our authority for it ends.
 	Until time.Time
-	// Open says that only the peer can tell what comes of it. Disowned says that someone here has settled it as failed.
-	Open, Disowned bool
+	// Open says that only the peer can tell what comes of it.
+	Open bool
 	// GiveUp, if set, is why it must be withdrawn.
 	GiveUp string
 }
@@ -101,7 +101,7 @@ func (rt *Runtime) errand(t *txn, d *store.Decision, e *store.Execution) Errand 
 	}
 	f := trace.Open(t.Tx, d)
 	errand := Errand{
-		Decision: d.ID, Execution: e.ID, Action: d.Action, Args: f.Body.Input.Signal.Args, Open: followed(e), Disowned: e.Released && trace.Outcome(t.Tx, e).SettledBy != "",
+		Decision: d.ID, Execution: e.ID, Action: d.Action, Args: f.Body.Input.Signal.Args, Open: followed(e),
 		Until: policy.Earliest(policy.Earliest(e.Started.Add(remote.Wait()), f.Body.Result.Until), t.Run(d.Run).Expires),
 	}
 	switch errand.GiveUp = t.voided(d); {
@@ -112,8 +112,6 @@ func (rt *Runtime) errand(t *txn, d *store.Decision, e *store.Execution) Errand 
 		errand.GiveUp = "The policy no longer grants the call."
 	case !t.Now().Before(errand.Until):
 		errand.GiveUp = "It had waited there for as long as it may."
-	case errand.Disowned:
-		errand.GiveUp = "It was settled as failed."
 	}
 	return errand
 }
@@ -176,15 +174,9 @@ func (rt *Runtime) cancelAbroad(ctx context.Context, who call.Caller, id string)
 	if err != nil || !errand.Open {
 		return false, err
 	}
-	remote := rt.upstreams[f.Upstream].(Remote)
-	asking, cancel := context.WithTimeout(ctx, remote.Timeout())
-	defer cancel()
 	errand.GiveUp = who.Name + " cancelled it."
-	reply, err := remote.Withdraw(asking, errand)
+	reply, err := rt.withdraw(ctx, f.Upstream, errand)
 	if err != nil {
-		return true, refuse(CodeUnavailable, "%s has not confirmed it, so the call is not cancelled and may still run. Repeat the request.", f.Upstream)
-	}
-	if err := rt.Conclude(ctx, errand, reply); err != nil {
 		return true, err
 	}
 	if !reply.NoEffect {
@@ -196,6 +188,41 @@ func (rt *Runtime) cancelAbroad(ctx context.Context, who call.Caller, id string)
 		}
 		return nil
 	})
+}
+
+// withdrawToSettle keeps a call that may yet be approved at a peer from being settled as failed.
+func (rt *Runtime) withdrawToSettle(ctx context.Context, who call.Caller, f *trace.File, execution string) error {
+	if _, ok := rt.upstreams[f.Upstream].(Remote); !ok {
+		return nil
+	}
+	var errand Errand
+	err := rt.read(ctx, who, func(t *txn) error {
+		// Where the peer has started it, or its deadline has passed, no vote there can change anything.
+		if d, e := t.Execution(execution); e.Outcome == call.Unknown && (e.Peer == nil || e.Peer.Status == string(view.Pending)) && t.admitReport(f, e) == nil {
+			errand = rt.errand(t, d, e)
+			errand.Open = errand.Open && t.Now().Before(errand.Until)
+		}
+		return nil
+	})
+	if err != nil || !errand.Open {
+		return err
+	}
+	errand.GiveUp = who.Name + " settled it as failed."
+	_, err = rt.withdraw(ctx, f.Upstream, errand)
+	return err
+}
+
+// withdraw has a peer cancel a call, and records its answer.
+func (rt *Runtime) withdraw(ctx context.Context, upstream string, errand Errand) (Reply, error) {
+	remote := rt.upstreams[upstream].(Remote)
+	asking, cancel := context.WithTimeout(ctx, remote.Timeout())
+	defer cancel()
+	reply, err := remote.Withdraw(asking, errand)
+	if err != nil {
+		return reply, refuse(CodeUnavailable, "%s has not confirmed that the call is withdrawn, so it may still run there until %s. Repeat the request.",
+			upstream, errand.Until.UTC().Format(time.RFC3339))
+	}
+	return reply, rt.Conclude(ctx, errand, reply)
 }
 
 func (rt *Runtime) remotes(yield func(string, Remote) bool) {

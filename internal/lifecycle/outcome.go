@@ -51,6 +51,11 @@ func (rt *Runtime) Report(ctx context.Context, who call.Caller, id string, r Rep
 	if err != nil {
 		return view.Execution{}, err
 	}
+	if r.Outcome == call.Failed {
+		if err := rt.withdrawToSettle(ctx, who, f, id); err != nil {
+			return view.Execution{}, err
+		}
+	}
 	o := newOutcome(rt.keys, rt.store.Snapshot().Policy, f.Body, r.Outcome, result)
 	if trusted := who.Role != call.RoleAgent && who.Role != call.RoleApp; trusted && r.Outcome != call.Unknown {
 		o.terms.Release, o.body.SettledBy = r.Outcome == call.Failed, who.Name

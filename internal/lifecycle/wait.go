@@ -75,13 +75,21 @@ func (rt *Runtime) collect(ctx context.Context, who call.Caller, f *trace.File) 
 
 // awaitExecution returns an execution, once it has ended if the gateway runs it.
 func (rt *Runtime) awaitExecution(ctx context.Context, who call.Caller, decisionID, id string) (v view.Execution, err error) {
+	hold, cancel := rt.patience(ctx, rt.hold)
+	defer cancel()
 	err = rt.watch(decisionID, func() (wait context.Context, err error) {
 		err = rt.readPatiently(ctx, who, func(t *txn) error {
 			wait = nil
 			d := t.Decision(decisionID)
 			e := d.Execution(id)
-			if v = trace.Execution(d, e, trace.Outcome(t.Tx, e), audience(who)); e.Owner != "" && e.Outcome == call.Running && !e.Abroad() {
+			if v = trace.Execution(d, e, trace.Outcome(t.Tx, e), audience(who)); e.Owner != "" && e.Outcome == call.Running {
 				wait = ctx
+			}
+			// It is never returned as running, which would tell the caller to run the call.
+			if e.Abroad() {
+				if wait = hold; hold.Err() != nil {
+					return refuse(CodeUnavailable, "The call was sent, and %s has not finished with it. Do not run it; read the decision %s later for its outcome.", d.Upstream, d.ID)
+				}
 			}
 			return ctx.Err()
 		})

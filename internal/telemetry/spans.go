@@ -109,7 +109,7 @@ func (t *Telemetry) startJob(ctx context.Context, p *proposal, upstream string, 
 func endJob(span trace.Span, p *proposal, r lifecycle.Reply) {
 	defer span.End()
 	span.SetAttributes(attribute.String("runtimeos.outcome", string(r.Outcome)))
-	if r.Outcome != call.Succeeded {
+	if r.Outcome != call.Succeeded && r.Outcome != call.Running {
 		fail(span, string(r.Outcome))
 	}
 	// Usage goes on one span only, since backends add it up: the chat, unless that has ended.

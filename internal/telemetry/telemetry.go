@@ -133,7 +133,7 @@ func (t *Telemetry) Performing(ctx context.Context, upstream string, job lifecyc
 	}
 	return ctx, func(r lifecycle.Reply) {
 		took := time.Since(start)
-		if r.Outcome != call.Succeeded && r.Outcome != call.Failed {
+		if r.Outcome != call.Succeeded && r.Outcome != call.Failed && (r.Outcome != call.Running || r.Proof == nil) { // A peer may have it waiting.
 			r.Outcome = call.Unknown
 		}
 		if span != nil {

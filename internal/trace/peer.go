@@ -35,5 +35,14 @@ func tellCallee(c *record.Citation) []string {
 	case c.Decision == "":
 		return []string{"peer: " + c.Origin + " signed that the call never reached it"}
 	}
-	return []string{fmt.Sprintf("peer: %s there as %s (%s), record %d of %s", c.Status, c.Decision, c.Verdict, c.Index, c.Origin)}
+	fate := c.Status
+	switch status := view.Status(c.Status); {
+	case status == view.Pending:
+		fate = "waiting"
+	case status == view.Used && c.Verdict == "ask":
+		fate = "approved"
+	case status == view.Used:
+		fate = "permitted"
+	}
+	return []string{fmt.Sprintf("peer: %s there as %s, record %d of %s", fate, c.Decision, c.Index, c.Origin)}
 }

@@ -64,7 +64,7 @@ func (u *Upstream) follow(ctx context.Context, execution string, wake chan struc
 	var after int64
 	for pause := time.Duration(0); rest(ctx, pause, wake); {
 		e, err := u.Runtime.Errand(ctx, execution)
-		if r, ok := errors.AsType[*lifecycle.Refusal](err); err == nil && !e.Open && !e.Disowned || ok && r.Code == lifecycle.CodeNotFound {
+		if r, ok := errors.AsType[*lifecycle.Refusal](err); err == nil && !e.Open || ok && r.Code == lifecycle.CodeNotFound {
 			return
 		}
 		var reply lifecycle.Reply
@@ -76,18 +76,13 @@ func (u *Upstream) follow(ctx context.Context, execution string, wake chan struc
 		case errors.Is(err, context.Canceled):
 			pause = 0
 			continue
-		case err == nil && e.Disowned:
-			if !reply.NoEffect {
-				u.log.Error("a call that was settled as failed has run at the peer", "decision", e.Decision, "there", reply.Proof.Cites.Decision)
-			}
-			return
 		case err == nil:
 			if err = u.Runtime.Conclude(ctx, e, reply); err == nil && reply.Proof.Cites.Index > after {
 				after, pause = reply.Proof.Cites.Index, listGap
 				signal(u.nudge)
 				continue
 			}
-		case refused != nil && (refused.status == http.StatusUnauthorized || refused.status == http.StatusConflict) && e.Open:
+		case refused != nil && (refused.status == http.StatusUnauthorized || refused.status == http.StatusConflict):
 			// It will not say, so a person must be able to settle the call.
 			_ = u.Runtime.Conclude(ctx, e, lifecycle.Reply{Outcome: call.Unknown, Error: fmt.Sprintf("%s will not say what became of it: %v.", u.cfg.Name, err)})
 		}

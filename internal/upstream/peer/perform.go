@@ -57,8 +57,7 @@ func patience(ctx context.Context) time.Duration {
 }
 
 func (u *Upstream) proposal(ctx context.Context, job lifecycle.Job) (m *federation.Message, errand lifecycle.Errand, err error) {
-	known, err := u.Read(ctx)
-	if err = cmp.Or(err, forked(known)); err != nil {
+	if err := u.forked(ctx); err != nil {
 		return nil, errand, err
 	}
 	errand.Action, errand.Args = job.Action, job.Args

@@ -184,6 +184,9 @@ func (u *Upstream) visit(life context.Context, offer func(context.Context, []lif
 	if err != nil && u.Runtime != nil && life.Err() == nil {
 		err = u.Failed(life, err)
 	}
+	if err == nil && u.Runtime != nil {
+		err = u.forked(ctx)
+	}
 	if o == nil {
 		return err
 	}
@@ -236,14 +239,14 @@ func (u *Upstream) exchange(ctx context.Context) error {
 			break
 		}
 	}
-	if known, err = u.Read(ctx); err != nil {
-		return err
-	}
-	return forked(known)
+	return nil
 }
 
-func forked(p lifecycle.Peer) error {
-	switch {
+// forked returns why no new call may cross, or nil.
+func (u *Upstream) forked(ctx context.Context) error {
+	switch p, err := u.Read(ctx); {
+	case err != nil:
+		return err
 	case p.Fork != "":
 		return errors.New("its ledger no longer extends the checkpoint that we cosigned; " + federation.Remedy)
 	case p.Witness.Forked:
