@@ -3,8 +3,10 @@
 package typescript_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -97,4 +99,19 @@ func TestThePackedSDKWorksOutsideTheCheckout(t *testing.T) {
 	p.write(filepath.Join(p.dir, "sdk.test.ts"), p.read("sdk/typescript/test/sdk.test.ts"))
 	p.runDocs("sdk.test.ts")
 	p.run(p.dir, "node", "sdk.test.js")
+}
+
+// npm installs a git URL from the root's package.json, so that must describe the same package.
+func TestTheRootManifestMatchesTheSDKs(t *testing.T) {
+	p := &project{t: t}
+	var root, sdk map[string]any
+	p.must(json.Unmarshal([]byte(p.read("package.json")), &root))
+	p.must(json.Unmarshal([]byte(p.read("sdk/typescript/package.json")), &sdk))
+	scripts := sdk["scripts"].(map[string]any)
+	sdk["scripts"] = map[string]any{"prepare": strings.Replace(scripts["prepare"].(string), "-p ", "-p sdk/typescript/", 1) + " --outDir dist"}
+	for _, key := range []string{"name", "version", "license", "type", "engines", "exports", "sideEffects", "dependencies", "scripts"} {
+		if !reflect.DeepEqual(root[key], sdk[key]) {
+			t.Errorf("package.json has %s: %v, want %v, as in sdk/typescript", key, root[key], sdk[key])
+		}
+	}
 }

@@ -45,6 +45,10 @@ export function govern<Args extends object, Result>(
   run: (args: Args, context: { signal?: AbortSignal; decision: Decision }) => Result | Promise<Result>,
   { parse, ...fixed }: GovernOptions<Args> = {},
 ): Governed<Args, Result> {
+  if (typeof action !== "string" || typeof run !== "function") {
+    throw new TypeError('govern takes a client, an action and a function: govern(new Client(), "pay", pay).');
+  }
+
   async function finish(first: Decision, proposed: Args | undefined, options: CallOptions): Promise<Result> {
     const decision = await answered(client, first, options);
     if (decision.status === "stopped") throw new StoppedError(decision);

@@ -27,6 +27,10 @@ async function lastOutcome() {
   return items[0]?.executions[0]?.outcome;
 }
 
+await test("govern without a client says how to call it", () => {
+  assert.throws(() => Reflect.apply(govern, undefined, ["pay", () => 1]), /govern\(new Client\(\)/);
+});
+
 await test("an Act runs and is reported, and its numbers keep their digits and types", async () => {
   const { pay, paid } = payer();
   const payments = [
