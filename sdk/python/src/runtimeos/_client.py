@@ -41,6 +41,8 @@ class Client:
         self.token = (os.environ.get("RUNTIMEOS_TOKEN", "") if token is None else token).strip()
         if not (self.token and self.token.isascii() and self.token.isprintable()):
             raise Error("There is no usable token. Set RUNTIMEOS_TOKEN to an agent's token, or pass one to Client.")
+        if self.token.startswith(("http://", "https://")):
+            raise Error("The token is an address. Give the Runtime's address as Client(url=...), or in RUNTIMEOS_URL.")
         url = url or os.environ.get("RUNTIMEOS_URL") or "http://127.0.0.1:7400"
         self._transport = Transport(url, ca_file or os.environ.get("RUNTIMEOS_CA_FILE") or None, retry_for)
         self.run_id: str | None = None

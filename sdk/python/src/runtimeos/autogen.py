@@ -5,26 +5,28 @@ from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
-from autogen_agentchat.agents import AssistantAgent, UserProxyAgent
-from autogen_agentchat.base import ChatAgent, Response, Team
-from autogen_agentchat.messages import (
-    BaseAgentEvent,
-    BaseChatMessage,
-    HandoffMessage,
-    ModelClientStreamingChunkEvent,
-    ToolCallExecutionEvent,
-)
-from autogen_agentchat.teams import BaseGroupChat
-from autogen_agentchat.tools import AgentTool, TeamTool
-from autogen_core import CancellationToken
-from autogen_core.models import FunctionExecutionResult
-from autogen_core.tools import StaticStreamWorkbench, TextResultContent, ToolResult, ToolSchema, Workbench
-
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
 from ._errors import Error, Ungovernable, for_model, is_failure
+from ._extras import extra
 from ._identities import Identities, is_gateway
 from ._views import Decision, Outcome
+
+with extra("autogen"):
+    from autogen_agentchat.agents import AssistantAgent, UserProxyAgent
+    from autogen_agentchat.base import ChatAgent, Response, Team
+    from autogen_agentchat.messages import (
+        BaseAgentEvent,
+        BaseChatMessage,
+        HandoffMessage,
+        ModelClientStreamingChunkEvent,
+        ToolCallExecutionEvent,
+    )
+    from autogen_agentchat.teams import BaseGroupChat
+    from autogen_agentchat.tools import AgentTool, TeamTool
+    from autogen_core import CancellationToken
+    from autogen_core.models import FunctionExecutionResult
+    from autogen_core.tools import StaticStreamWorkbench, TextResultContent, ToolResult, ToolSchema, Workbench
 
 __all__ = ["govern"]
 

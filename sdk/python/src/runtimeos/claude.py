@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
-from claude_agent_sdk.types import HookEvent
-
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
 from ._errors import Error, Pending, Ungovernable, for_model
+from ._extras import extra
 from ._identities import Identities, is_gateway
 from ._views import Decision, Execution, Outcome
+
+with extra("claude"):
+    from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+    from claude_agent_sdk.types import HookEvent
 
 __all__ = ["govern"]
 

@@ -7,24 +7,26 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
-from agents import (
-    Agent,
-    FunctionTool,
-    RunContextWrapper,
-    RunState,
-    ToolGuardrailFunctionOutput,
-    ToolInputGuardrail,
-    ToolInputGuardrailData,
-)
-from agents.tool import maybe_invoke_function_tool_failure_error_function
-from agents.tool_context import ToolContext
-from agents.util._approvals import parse_function_tool_arguments
-
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
 from ._errors import Error, Ungovernable, for_model, refusal
+from ._extras import extra
 from ._identities import Identities, is_gateway
 from ._views import Decision
+
+with extra("openai-agents"):
+    from agents import (
+        Agent,
+        FunctionTool,
+        RunContextWrapper,
+        RunState,
+        ToolGuardrailFunctionOutput,
+        ToolInputGuardrail,
+        ToolInputGuardrailData,
+    )
+    from agents.tool import maybe_invoke_function_tool_failure_error_function
+    from agents.tool_context import ToolContext
+    from agents.util._approvals import parse_function_tool_arguments
 
 __all__ = ["govern", "release"]
 
