@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -74,9 +75,37 @@ func stage() (int, error) {
 		err = syscall.Exec(program, o.Command, o.Env)
 	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return exitNotFound, fmt.Errorf("%q, or its interpreter, is not in the sandbox; if it is installed outside /usr, show its folder with --read, or with sandbox.read for an upstream", o.Command[0])
+		return exitNotFound, notFound(o.Command)
 	}
 	return exitNotRun, fmt.Errorf("%q cannot be run: %w", o.Command[0], err)
+}
+
+// notFound says why a command is not in the sandbox.
+func notFound(command []string) error {
+	name, end := command[0], command[0]
+	if first, _, spaced := strings.Cut(name, " "); spaced && len(command) == 1 {
+		if _, err := exec.LookPath(first); err == nil {
+			return fmt.Errorf("%q is taken as one program's name; leave out the quotes, or put sh -c before it", name)
+		}
+	}
+	for range 40 { // As many links as Linux follows.
+		target, err := os.Readlink(end)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(end), target)
+		}
+		end = target
+	}
+	if _, err := os.Lstat(end); err != nil && end != name {
+		installed := filepath.Dir(end)
+		if filepath.Base(installed) == "bin" { // A program's libraries lie beside that.
+			installed = filepath.Dir(installed)
+		}
+		return fmt.Errorf("%q is a link to %s, which is not in the sandbox; show %s with --read, or with sandbox.read for an upstream", name, end, installed)
+	}
+	return fmt.Errorf("%q, or its interpreter, is not in the sandbox; if it is installed outside /usr, show its folder with --read, or with sandbox.read for an upstream", name)
 }
 
 func (o order) handOut() error {

@@ -102,3 +102,17 @@ func TestItRefusesAndSaysWhy(t *testing.T) {
 		t.Error("the command ran with no isolation")
 	}
 }
+
+func TestAMissingCommandNamesTheFix(t *testing.T) {
+	w := start(t, runtimetest.Options{})
+	w.want(w.run("echo hi"), 127, "leave out the quotes")
+
+	// A virtual environment's python is such a link.
+	installed := t.TempDir()
+	program := w.write(filepath.Join(installed, "bin", "python"), "#!/bin/sh\necho found\n")
+	w.must(os.Chmod(program, 0o700))
+	w.must(os.Symlink(program, filepath.Join(w.work, "python3")))
+	w.must(os.Symlink("python3", filepath.Join(w.work, "python")))
+	w.want(w.run("./python"), 127, "show "+installed+" with --read")
+	w.want(w.run("--read", installed, "./python"), 0, "found")
+}
