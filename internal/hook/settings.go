@@ -49,7 +49,7 @@ func (a *Agent) Install(name string, data []byte, command string) (changed []byt
 		}
 		list, want := groups.Value.(*hujson.Array), f.format(a.group(e.step, command), 3)
 		if !a.prune(list, &want) {
-			want.BeforeExtra = f.before(&list.AfterExtra, 3)
+			want.BeforeExtra = f.before(&list.AfterExtra, len(list.Elements), 3)
 			list.Elements = append(list.Elements, want)
 		}
 	}

@@ -49,7 +49,7 @@ func (f *settingsFile) child(parent *hujson.Value, name string, depth int, empty
 	if member(parent, name) == nil {
 		o := parent.Value.(*hujson.Object)
 		o.Members = append(o.Members, hujson.ObjectMember{
-			Name:  hujson.Value{BeforeExtra: f.before(&o.AfterExtra, depth), Value: hujson.String(name)},
+			Name:  hujson.Value{BeforeExtra: f.before(&o.AfterExtra, len(o.Members), depth), Value: hujson.String(name)},
 			Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: empty},
 		})
 	}
@@ -64,9 +64,11 @@ func (f *settingsFile) child(parent *hujson.Value, name string, depth int, empty
 }
 
 // before returns what goes before a new last item. Comments at the end stay with the item that they followed.
-func (f *settingsFile) before(end *hujson.Extra, depth int) hujson.Extra {
+func (f *settingsFile) before(end *hujson.Extra, items, depth int) hujson.Extra {
 	comments := strings.TrimRight(string(*end), " \t\r\n")
-	*end = hujson.Extra(f.newline + strings.Repeat(f.indent, depth-1))
+	if items == 0 || comments != "" { // Any other end stays, so that removing the item restores the layout.
+		*end = hujson.Extra(f.newline + strings.Repeat(f.indent, depth-1))
+	}
 	return hujson.Extra(comments + f.newline + strings.Repeat(f.indent, depth))
 }
 

@@ -18,6 +18,7 @@ func TestInstallAndRemoveKeepTheRest(t *testing.T) {
 	for name, own := range map[string]string{
 		"empty":    "{}\n",
 		"comments": "// mine\n{\n  \"a\": 1.50, // first\n  /* b */ \"b\": \"<é>\" // last\n}\n",
+		"one line": `{"a": 1, "hooks": {"SessionStart":[{"hooks":[{"type":"command","command":"true"}]}] }}`,
 		"windows":  "{\r\n\t\"a\": 1\r\n}\r\n",
 		"hooks":    "{\n    \"hooks\": {\n        \"SessionStart\": [\n            {\"hooks\": [{\"type\": \"command\", \"command\": \"echo runtimeos hook gemini\"}]} // mine\n        ]\n    }\n}",
 	} {
