@@ -50,10 +50,13 @@ agents:
       expiration: {ttl: 7d}
 
 rules:
+  # A line that only asks whether a .env file is there, or how large, is let by.
   - id: secrets
     when: >-
       paths.exists(p,
         p.matches(r"(?i)/\.env(rc|\.[^/]*)?$") && !p.matches(r"(?i)\.(example|sample|template|dist|defaults)$")
+          && !(action in ["Bash", "run_shell_command"] && commands(args.command).all(c, c.redirects.all(r, r == "/dev/null")
+            && c.argv.join(" ").matches(r"^(ls|test|\[|stat|du|echo|true|git check-ignore)( -?[^ -][^ ]*)*$")))
         || p.matches(r"(?i)/\.(ssh|aws|gnupg|azure|kube|config/gcloud|config/gh)(/|$)") && !p.matches(r"/\.ssh/([^/]+\.pub|known_hosts)$")
         || p.matches(r"(?i)/(\.netrc|\.pgpass|\.pypirc|\.git-credentials|\.vault-token|\.docker/config\.json|\.cargo/credentials[^/]*|id_(rsa|ecdsa|ed25519))$")
         || p.matches(r"(?i)^/(home/[^/]+|Users/[^/]+|root)/\.npmrc$|^/etc/g?shadow$|^/proc/[^/]+/environ$")
@@ -67,9 +70,9 @@ rules:
         p.matches(r"(?i)/(\.claude/settings[^/]*\.json|\.claude\.json|\.codex/(hooks\.json|config\.toml)|\.gemini/(settings|trustedFolders)\.json)$")
         || p.matches(r"(?i)^/etc/(claude-code|codex|gemini-cli)(/|$)|/managed-settings\.json$")
         || p.matches(r"(?i)/(\.config|Application Support|Roaming)/runtimeos(/|$)|/runtimeos/hook(/|$)|/bin/runtimeos(\.exe)?$")
-        || p.matches(r"(?i)/keys/[^/]+\.token$|/admin\.token$"))
+        || p.matches(r"(?i)/keys/([^/]+\.token|(permit|ledger|hash)\.key)$|/admin\.token$|/runtimeos\.db(-wal|-shm)?$"))
     then: stop
-    reason: It touches the settings, the token or the state of the hook that governs this agent.
+    reason: It touches the settings, the token or the state of the hook that governs this agent, or the Runtime's keys or store.
 
   - id: hook-commands
     action: &shells [Bash, Monitor, run_shell_command]
@@ -92,8 +95,8 @@ rules:
       .exists(c, !c.matches(r" --(dry-run|help)$") && (
         c.matches(r"^git( -[Cc] [^ ]+| --(git-dir|work-tree|namespace) [^ ]+| -[^ ]+)*( subtree| lfs)? (push|send-pack|send-email)( |$)")
         || c.matches(r"^(npm|pnpm|yarn|bun|cargo|poetry|uv|hatch|flit|pdm|lerna|changeset|vsce|jsr|deno|mix)( [-+][^ ]+( [^- ][^ ]*)?| npm| workspace [^ ]+)* (pub(l|li|lis|lish)?|unpublish|deprecate|dist-tag|yank|hex\.publish)( |$)")
-        || c.matches(r"^(npm|pnpm|yarn|bun|make|just|task|rake|mvnw?|gradlew?)( [^ ]+)* (deploy|release|publish)([: ]|$)")
-        || c.matches(r"^((npx|bunx|uvx|pnpm dlx|python[0-9.]* -m)( -[^ ]+)* )?(twine upload|npm publish|lerna publish|changeset publish|semantic-release|goreleaser release|vercel|(netlify|fly|flyctl|firebase|wrangler|serverless|cdk|sam) (deploy|destroy))( |$)")
+        || c.matches(r"^(npm|pnpm|yarn|bun|make|just|task|(bundle exec )?rake|mvnw?|gradlew?)( -{0,2}[^ -][^ ]*)* (deploy|release|publish)([: ]|$)")
+        || c.matches(r"^((npx|bunx|uvx|pnpm dlx|(pnpm|npm) exec|(uv|poetry|pipx) run|python[0-9.]* -m)( -[^ ]+)* )?(twine upload|npm publish|lerna publish|changeset publish|semantic-release|goreleaser release|vercel|(netlify|fly|flyctl|firebase|wrangler|serverless|cdk|sam) (deploy|destroy))( |$)")
         || c.matches(r"^(docker|podman|gem|helm|dotnet|nuget)( image| compose| nuget| manifest)? push( |$)|^docker .* --push( |$)")
         || c.matches(r"^(gh|glab)( -R [^ ]+)? [a-z-]+ (create|merge|close|delete|edit|comment|review|upload|set|run|archive|rename|transfer)( |$)")
         || c.matches(r"^(gh|glab) api .*(-X ?|--method[ =])(?i:POST|PUT|PATCH|DELETE)|^(gh|glab) api .* (-[fF]|--field|--raw-field|--input)[ =]")))
@@ -109,6 +112,7 @@ rules:
         || c.matches(r"^(kubectl|oc|helm)( -[^ ]+( [^- ][^ ]*)?)* (apply|create|delete|replace|patch|edit|scale|drain|exec|set|install|upgrade|uninstall|rollback|rollout (restart|undo))( |$)")
         || c.matches(r"^(aws|gcloud|az|gsutil)( [^ ]+)* (rm|rb|mv|cp|sync|deploy|(create|delete|terminate|put|update)(-[a-z-]+)?)( |$)")
         || c.matches(r"^(sudo|doas|su|ssh|scp|sftp|nc|ncat|socat|ansible-playbook|shutdown|reboot|crontab)( |$)|^rsync .* [^ /]+:")
+          && !c.matches(r"^nc -v?zv? (localhost|127\.0\.0\.1) [0-9]+$")
         || c.matches(r"^(curl|wget)( [^ ]+)* (-[a-zA-Z]*[dFT][^ ]*|--(data|form|json|upload-file|post-)[^ ]*|(-X ?|--request[ =])(POST|PUT|PATCH|DELETE))( |$)")
           && !(c.matches(r" (https?://)?(localhost|127\.0\.0\.1)(:[0-9]+)?(/| |$)") && !c.replace("://localhost", "").replace("://127.0.0.1", "").contains("://")))
     then: ask
@@ -120,13 +124,16 @@ rules:
       commands(args.command).map(c, c.argv.transformList(i, w, i == 0 ? w.split("/").last().value() : w.replace(" ", "_")).join(" "))
       .exists(c,
         c.matches(r"^git( -[Cc] [^ ]+| -[^ ]+)* (reset( [^ ]+)* --hard|clean( [^ ]+)* (-[a-zA-Z]*f[a-zA-Z]*|--force)|checkout( [^ ]+)* (--|\.|-f|--force)|switch( [^ ]+)* (-f|--force|--discard-changes)|branch( [^ ]+)* (-D|-f|--force)|stash (drop|clear)|filter-(branch|repo)|reflog expire|update-ref -d)( |$)")
+        || c.matches(r"^git( -[Cc] [^ ]+| -[^ ]+)* checkout( [^ -][^ ]*)* [^ -][^ ]*[A-Za-z_]\.[a-z]{1,4}$")
         || c.matches(r"^git( -[Cc] [^ ]+| -[^ ]+)* restore ") && (!c.matches(r" (--staged|-S) ") || c.matches(r" (--worktree|-W) "))
-        || c.matches(r"^rm( [^ ]+)* (-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)( |$)") && (c.contains("..")
-          || !c.matches(r"^rm( -[^ ]+| /tmp/[^ *][^ ]*| ([^ /~][^ ]*/)?(node_modules|dist|build|out|target|coverage|tmp|__pycache__|[^ /]+\.egg-info|\.(next|nuxt|turbo|cache|venv|tox|pytest_cache|mypy_cache|ruff_cache))(/[^ ]*)?)+$"))
-        || c.matches(r"^find .* (-delete|-exec(dir)? rm)( |$)") && !c.matches(r"^find \. (-type [fd] )?-name (\*\.(pyc|orig|o)|\.DS_Store) (-type f )?-delete$")
+        || c.matches(r"^rm( [^ ]+)* (-[a-zA-Z]*[rR][a-zA-Z]*|--recursive|([^ ]*/)?\*)( |$)") && (c.contains("..")
+          || !c.matches(r"^rm( -[^ ]+| \{\}| package-lock\.json| /tmp/[^ *][^ ]*| ([^ /~][^ ]*/)?(node_modules|dist|build|out|target|coverage|tmp|venv|__pycache__|[^ /]+\.egg-info|\.(next|nuxt|turbo|cache|venv|tox|pytest_cache|mypy_cache|ruff_cache))(/[^ ]*)?)+$"))
+        || c.matches(r"^find .* (-delete( |$)|-(exec|ok)(dir)? .*\brm[ _])")
+          && !c.matches(r"^find \. (-type [fd] )?-name (\*\.(pyc|orig|o)|\.DS_Store|__pycache__) (-type [fd] )?(-prune )?(-delete|-exec rm -r?f? \{\} [+;])$")
         || c.matches(r"^xargs .*\brm( |$)|^rm .*[$`]|^(shred|wipefs|mkfs[^ ]*|dropdb)( |$)|^dd .*of=|^rsync .*--delete")
         || c.matches(r"^(docker|podman) ((system|volume) prune|volume rm|compose .*down.* (-v|--volumes))( |$)")
-        || c.matches(r"(?i)^(psql|mysql|sqlite3|mongosh|redis-cli) .*(drop_(table|database|schema)|truncate_|delete_from|dropDatabase|flush(all|db))")
+        || c.matches(r"^(psql|mysql|sqlite3|mongosh|redis-cli)( |$)")
+          && args.command.matches(r"(?i)drop\s+(table|database|schema)|truncate\s|delete\s+from|dropDatabase|flush(all|db)")
         || c.matches(r"(prisma migrate reset|db:(drop|reset)|manage\.py flush)( |$)"))
     then: ask
     reason: It destroys work or data that may not be recoverable.
@@ -152,13 +159,22 @@ rules:
     then: ask
     reason: It prints values of the environment, which may be secrets.
 
+  # A shell line may read from anywhere, so this looks at what it writes: a redirect, the last
+  # argument of a copy, a download's file, and any file of a command that changes files in place.
   - id: outside-project
     action: [update, Bash, Monitor, run_shell_command]
     when: >-
-      paths.exists(p, !(p + "/").startsWith(run.cwd + "/") && !p.matches(r"^(/private)?/(tmp|var/folders)/.|^/dev/(null|std|fd/|tty)|/\.claude/(plans|projects)/|/\.gemini/tmp/"))
-      && (!has(args.command) || action == "apply_patch" || commands(args.command).exists(c,
-        c.argv.join(" ").matches(r"^([^ ]*/)?(rm|mv|tee|truncate|chmod|chown|sed -i[^ ]*) ")
-        || c.redirects.exists(r, r.matches(r"^(~|\$\{?HOME|\.\./|/(etc|usr|opt|home|root|Users)/)") && !r.startsWith(run.cwd + "/"))))
+      cel.bind(scratch, r"^(/private)?/(tmp|var/folders)/.|^/dev/(null|std|fd/|tty)|/\.claude/(plans|projects)/|/\.gemini/tmp/",
+      cel.bind(outside, paths.filter(p, !(p + "/").startsWith(run.cwd + "/") && !p.matches(scratch)),
+      size(outside) > 0 && (!has(args.command) || action == "apply_patch" || commands(args.command).exists(c,
+        c.argv.join(" ").matches(r"^([^ ]*/)?((rm|mv|truncate|chmod|chown) |(sed|perl)( -[^ ]+)* (-[a-zE]*i|--in-place)|(cp|ln|install)( [^ ]+)* (-t|--target-directory))")
+        || (c.redirects + c.argv.transformList(i, w, i > 0 && (
+            c.argv[0].matches(r"(^|/)(tee|touch|mkdir)$")
+            || c.argv[0].matches(r"(^|/)(cp|ln|install|rsync)$") && i == size(c.argv) - 1
+            || c.argv[0].matches(r"(^|/)(curl|wget)$") && c.argv[i - 1].matches(r"^(-[a-zA-Z]*[oOP]|--output)$")), w))
+          .exists(t, t.matches(r"^([~$/]|\.\.(/|$))")
+            ? t.contains("..") || !(t + "/").startsWith(run.cwd + "/") && !(t + "/.").matches(scratch)
+            : args.command.matches(r"\b(cd|pushd)\b") && outside.exists(p, p.endsWith("/" + t)))))))
     then: ask
     reason: It may change a file outside the project.
 
