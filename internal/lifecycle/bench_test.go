@@ -11,9 +11,9 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
-// BenchmarkPropose is bench/decisions without HTTP, for profiling the write path.
+// BenchmarkPropose is bench/speed without HTTP, for profiling the write path.
 func BenchmarkPropose(b *testing.B) {
-	text, err := os.ReadFile("../../bench/decisions/policy.yaml")
+	text, err := os.ReadFile("../../bench/speed/policy.yaml")
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -22,6 +22,14 @@ import (
 // programs returns the folder of PostgreSQL's programs.
 func programs(t testing.TB) string {
 	t.Helper()
+	bin, err := findPrograms()
+	if err != nil {
+		needs.Missing(t, err.Error())
+	}
+	return bin
+}
+
+func findPrograms() (string, error) {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // The pattern is valid.
 	if path, err := exec.LookPath("initdb"); err == nil {
 		if path, err = filepath.EvalSymlinks(path); err == nil {
@@ -29,9 +37,9 @@ func programs(t testing.TB) string {
 		}
 	}
 	if len(found) == 0 || runtime.GOOS == "windows" {
-		needs.Missing(t, "PostgreSQL is not installed; run .ci/install postgres")
+		return "", errors.New("PostgreSQL is not installed; run .ci/install postgres")
 	}
-	return filepath.Dir(found[len(found)-1])
+	return filepath.Dir(found[len(found)-1]), nil
 }
 
 // server is one PostgreSQL server, which may be stopped and started on its port.

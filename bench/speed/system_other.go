@@ -2,8 +2,11 @@
 
 package main
 
-import "os"
-
-const syncName = "full sync"
+import (
+	"os"
+	"os/exec"
+)
 
 func syncData(f *os.File) error { return f.Sync() }
+
+func endWithParent(*exec.Cmd) {}
