@@ -15,6 +15,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/heap"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
@@ -132,6 +133,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	if err = a.announce(ctx, cfg, s); err == nil || ctx.Err() != nil {
+		heap.Pace(ctx)
 		<-ctx.Done()
 		err = nil
 		s.Leave()

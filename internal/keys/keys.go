@@ -13,6 +13,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ const hashKeySize = 32
 type Keys struct {
 	current atomic.Pointer[Pair]
 	hashKey []byte
+	macs    sync.Pool // of HMACs under hashKey: making one costs more than using it
 	folder  folder
 	saving  sync.Mutex // orders the writers of the folder
 	midway  bool       // a crash left a rotation's files half replaced
@@ -185,7 +187,12 @@ func (k *Keys) mac(use byte, domain string, parts []string) []byte {
 	for _, part := range parts {
 		message = appendPart(message, part)
 	}
-	h := hmac.New(sha256.New, k.hashKey)
+	h, ok := k.macs.Get().(hash.Hash)
+	if !ok {
+		h = hmac.New(sha256.New, k.hashKey)
+	}
+	defer k.macs.Put(h)
+	h.Reset()
 	h.Write(message)
 	return h.Sum(nil)
 }

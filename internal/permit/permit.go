@@ -56,7 +56,8 @@ type payload struct {
 
 // Signer signs and verifies with one key. It is safe for concurrent use.
 type Signer struct {
-	signer jose.Signer
+	key    ed25519.PrivateKey
+	header string // as it begins every permit
 	jwk    string
 }
 
@@ -65,7 +66,6 @@ func NewSigner(key ed25519.PrivateKey) (*Signer, error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, errors.New("it is not an Ed25519 private key")
 	}
-	s := &Signer{}
 	jwk := jose.JSONWebKey{Key: key.Public(), Algorithm: string(jose.EdDSA), Use: "sig"}
 	thumbprint, err := jwk.Thumbprint(crypto.SHA256)
 	if err != nil {
@@ -76,13 +76,12 @@ func NewSigner(key ed25519.PrivateKey) (*Signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding the permit key: %w", err)
 	}
-	s.jwk = string(encoded)
+	return &Signer{key: key, header: header(jwk.KeyID), jwk: string(encoded)}, nil
+}
 
-	options := new(jose.SignerOptions).WithType(Type).WithHeader("kid", jwk.KeyID)
-	if s.signer, err = jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, options); err != nil {
-		return nil, fmt.Errorf("preparing the permit key: %w", err)
-	}
-	return s, nil
+// header returns the one header of a key's permits, encoded and with its dot.
+func header(keyID string) string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"alg":%q,"kid":%q,"typ":%q}`, jose.EdDSA, keyID, Type)) + "."
 }
 
 // Sign returns the permit for c. The same claims give the same permit, so a
@@ -97,11 +96,10 @@ func (s *Signer) Sign(c Claims) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("encoding a permit: %w", err)
 	}
-	signed, err := s.signer.Sign(data)
-	if err != nil {
-		return "", fmt.Errorf("signing a permit: %w", err)
-	}
-	return signed.CompactSerialize()
+	// This is JWS's compact form. A library would encode the header again for each permit.
+	token := base64.RawURLEncoding.AppendEncode(append(make([]byte, 0, 1024), s.header...), data)
+	signature := ed25519.Sign(s.key, token)
+	return string(base64.RawURLEncoding.AppendEncode(append(token, '.'), signature)), nil
 }
 
 // Verify returns the claims of a permit that s signed.
@@ -115,8 +113,7 @@ func Verify(jwk json.RawMessage, token string) (Claims, error) {
 		return Claims{}, fmt.Errorf("%w: its key cannot be read: %w", ErrInvalid, err)
 	}
 	// The header is fixed, so no other algorithm, type or key is ever parsed.
-	header := fmt.Appendf(nil, `{"alg":%q,"kid":%q,"typ":%q}`, jose.EdDSA, key.KeyID, Type)
-	if !strings.HasPrefix(token, base64.RawURLEncoding.EncodeToString(header)+".") {
+	if !strings.HasPrefix(token, header(key.KeyID)) {
 		return Claims{}, fmt.Errorf("%w: it is not an EdDSA JWT of type %s under this Runtime's key", ErrInvalid, Type)
 	}
 	parsed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.EdDSA})

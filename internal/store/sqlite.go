@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // The driver.
+	"modernc.org/sqlite"
 )
 
 const (
@@ -39,6 +39,8 @@ func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
 	case !locked:
 		return nil, fmt.Errorf("%s: %w; stop it, or give this one its own store", dir, ErrInUse)
 	}
+	// As C builds of SQLite do, sync a commit's data and not its file's timestamps.
+	_, _ = sqlite.Fdatasync(true) // Where there is no such call, it goes on with fsync.
 	// FULL syncs the log at every commit, and fullfsync makes that true on macOS.
 	// secure_delete overwrites what is erased.
 	s, err := open(ctx, address(dir, "rwc", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)", "journal_size_limit(67108864)"), true, readers)
