@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -22,8 +21,8 @@ var (
 
 // ParseDecimal reads a finite number of at most MaxDigits digits.
 func ParseDecimal(text string) (Decimal, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return DecimalOf(n), nil
+	if x, ok := parseShort(text); ok {
+		return x, nil
 	}
 	if len(text) > MaxDigits+16 {
 		return Decimal{}, errTooLong
@@ -36,6 +35,26 @@ func ParseDecimal(text string) (Decimal, error) {
 		return Decimal{}, errTooLong
 	}
 	return Decimal{d}, nil
+}
+
+// parseShort reads the usual number, such as -12.50, whose digits fit an int64.
+func parseShort(text string) (Decimal, bool) {
+	digits, negative := strings.CutPrefix(text, "-")
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if whole == "" || len(whole)+len(fraction) > 18 {
+		return Decimal{}, false
+	}
+	var n int64
+	for _, digit := range []byte(whole + fraction) {
+		if digit < '0' || digit > '9' {
+			return Decimal{}, false
+		}
+		n = 10*n + int64(digit-'0')
+	}
+	if negative {
+		n = -n
+	}
+	return Decimal{apd.New(n, -int32(len(fraction)))}, true //nolint:gosec // It is at most 18.
 }
 
 func hasExponent(text string) bool { return strings.ContainsAny(text, "eE") }
@@ -110,6 +129,10 @@ func (x Decimal) MarshalText() ([]byte, error) { return []byte(x.String()), nil 
 // UnmarshalText reads what MarshalText wrote. That may be a sum or a product,
 // and so longer than MaxDigits.
 func (x *Decimal) UnmarshalText(text []byte) error {
+	if short, ok := parseShort(string(text)); ok {
+		*x = short
+		return nil
+	}
 	if len(text) > 20*MaxDigits || hasExponent(string(text)) || !decimalText.Match(text) {
 		return fmt.Errorf("%q is not a plain decimal number", Shorten(string(text), 40))
 	}

@@ -11,8 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Size limits. Every refusal names the one that was passed.
@@ -43,8 +46,19 @@ type parser struct {
 	checkNumbers bool
 }
 
+// pooledSize bounds the input that an idle decoder may keep alive.
+const pooledSize = 64 << 10
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 func (p parser) parse(data []byte) (any, error) {
-	p.dec = jsontext.NewDecoder(bytes.NewBuffer(data))
+	p.dec = decoders.Get().(*jsontext.Decoder)
+	p.dec.Reset(bytes.NewBuffer(data))
+	defer func() {
+		if len(data) <= pooledSize {
+			decoders.Put(p.dec)
+		}
+	}()
 	v, err := p.value()
 	if err != nil {
 		return nil, explain(err)
@@ -152,6 +166,17 @@ func Marshal(v any) ([]byte, error) {
 		return nil, err
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
+}
+
+// onePass are the rules of encoding/json, less its first pass over the whole input.
+var onePass = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
+// Unmarshal is a faster json.Unmarshal, for what the Runtime itself has stored.
+func Unmarshal(data []byte, v any) error {
+	if jsonv2.Unmarshal(data, v, onePass) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, v) // It has the last word on what is an error.
 }
 
 // Shorten cuts text to at most limit characters and marks the cut.

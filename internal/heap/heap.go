@@ -26,9 +26,10 @@ const (
 )
 
 // Pace gives a busy process a fixed room for garbage until ctx ends, and an idle one
-// Go's default. It returns at once, and does nothing if GOGC is set.
+// Go's default. It does nothing if GOGC is set.
 func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
+		debug.FreeOSMemory() // What the start needed, such as for compiling the policy.
 		watch(ctx, time.Time{})
 	}
 }

@@ -123,7 +123,7 @@ type Record struct {
 // ParseLeaf reads a leaf, and refuses one from a newer format.
 func ParseLeaf(data []byte) (Leaf, error) {
 	var leaf Leaf
-	if err := json.Unmarshal(data, &leaf); err != nil {
+	if err := call.Unmarshal(data, &leaf); err != nil {
 		return Leaf{}, fmt.Errorf("reading a record: %w", err)
 	}
 	if leaf.Format < 1 || leaf.Format > Format {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,7 +28,9 @@ type job struct {
 	sendBy     time.Time
 	caller     context.Context // ends if whoever waits for the result goes away
 	unrecorded *call.Result    // set before done is closed
-	done       chan struct{}
+	// ended, if set before done is closed, is the decision as its outcome's commit left it.
+	ended *trace.File
+	done  chan struct{}
 }
 
 // executeIfAsked redeems the permit of a gateway call in the commit that grants it.
@@ -136,7 +139,9 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 		rt.shares.charge(j.Agent, len(reply.Result.Raw))
 	}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		var ended *trace.File
 		err := rt.system(context.WithoutCancel(rt.life), func(t *txn) error {
+			ended = nil
 			d := t.Decision(j.Decision)
 			if d == nil {
 				return nil // The store went back in time.
@@ -146,9 +151,13 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 					o.terms.Memory = t.memory(d)
 				}
 				t.addOutcome(d, e.ID, o)
+				ended = t.plainFile(j, o)
 			}
 			return nil
 		})
+		if err == nil {
+			j.ended = ended
+		}
 		if err == nil || errors.Is(err, store.ErrClosed) {
 			return
 		}
@@ -159,6 +168,17 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 			return
 		}
 	}
+}
+
+// plainFile returns the file of an Act whose only later records are its execution and
+// this outcome, or nil for any other. All of it is at hand, so its caller need not read it back.
+func (t *txn) plainFile(j *job, o *outcome) *trace.File {
+	d := *t.Decision(j.Decision)
+	if len(d.Later) != 2 || len(d.Terms.Gates) > 0 || d.Terms.Metered || d.Owed || o.outcome != call.Succeeded {
+		return nil
+	}
+	d.Executions = slices.Clone(d.Executions) // Later entries of the batch may change the stored ones.
+	return &trace.File{Decision: &d, Body: j.ruling, Rules: t.policy(), Outcomes: map[string]*record.OutcomeBody{j.Execution: &o.body}}
 }
 
 // sends counts the jobs under way, so that Close can wait for them.

@@ -50,8 +50,11 @@ func (rt *Runtime) keepHouse() {
 // tidy deletes expired rows until ctx ends. One replica is enough.
 func (rt *Runtime) tidy(ctx context.Context) {
 	var tidier store.Tidier
-	rt.repeat(ctx, []chore{{"tidying the store", 5 * time.Second, func(ctx context.Context) error {
-		return rt.system(ctx, func(t *txn) error { tidier.Tidy(t.Tx); return nil })
+	rt.repeat(ctx, []chore{{"tidying the store", 5 * time.Second, func(ctx context.Context) (err error) {
+		for behind := true; behind && err == nil; {
+			err = rt.system(ctx, func(t *txn) error { behind = tidier.Tidy(t.Tx); return nil })
+		}
+		return err
 	}}})
 }
 

@@ -21,6 +21,9 @@ func (rt *Runtime) await(ctx context.Context, who call.Caller, id string, sent *
 		case <-ctx.Done():
 			return view.Decision{}, ctx.Err()
 		}
+		if sent.ended != nil && sent.unrecorded == nil {
+			return sent.ended.View(trace.Agents), nil
+		}
 	}
 	hold, cancel := rt.patience(ctx, rt.hold)
 	defer cancel()

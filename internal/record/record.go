@@ -4,7 +4,6 @@
 package record
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -126,7 +125,7 @@ func decodePart(data []byte, fresh func() any) (any, error) {
 		return nil, nil
 	}
 	v := fresh()
-	return v, json.Unmarshal(data, v)
+	return v, call.Unmarshal(data, v)
 }
 
 // As returns a record's Terms or Body as the type of its kind, or an empty one

@@ -22,20 +22,6 @@ import (
 // History passes every record of a ledger to visit, in order, until that fails.
 type History func(visit func(ledger.Record) error) error
 
-// each decodes the history's records.
-func (h History) each(visit func(record.Record) error) error {
-	return h(func(stored ledger.Record) error {
-		r, err := record.Decode(stored)
-		if err != nil {
-			return err
-		}
-		if stored.Redacted.JSON == nil {
-			r.Redacted = "" // So that absent can tell an erased record from a redacted one.
-		}
-		return visit(r)
-	})
-}
-
 // Change is a ruling that came out differently, or of which nobody can tell.
 type Change struct {
 	Decision    string    `json:"decision"`

@@ -128,12 +128,23 @@ func migrateSQLite(ctx context.Context, db *sql.DB, writable bool) error {
 type sqliteSession struct {
 	*sql.Conn
 	prepared map[string]*sql.Stmt
+	writes   bool
 }
+
+// writerSettings keep the pages of once keys and totals in memory, and let more changes to
+// one page share a checkpoint. Larger checkpoints would show in the slowest requests.
+const writerSettings = "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000"
 
 func (c *sqliteSession) begin(write bool, h *headRow) error {
 	statement := "BEGIN"
 	if write {
 		statement = "BEGIN IMMEDIATE"
+	}
+	if write && !c.writes {
+		if _, err := c.ExecContext(context.Background(), writerSettings); err != nil {
+			return err
+		}
+		c.writes = true
 	}
 	if err := c.exec(statement, nil); err != nil {
 		return err

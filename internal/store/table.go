@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/call"
 )
 
 // The state tables.
@@ -109,7 +111,7 @@ func (t *table[V]) get(tx *Tx, key string) *V {
 
 func (t *table[V]) decode(tx *Tx, state []byte) *V {
 	v := new(V)
-	if err := json.Unmarshal(state, v); err != nil {
+	if err := call.Unmarshal(state, v); err != nil {
 		tx.fail(fmt.Errorf("reading a row of %s: %w", t.name, err))
 	}
 	return v

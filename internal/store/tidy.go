@@ -10,8 +10,9 @@ const tidyRows = 2048
 // already pass over such rows, so tidying changes no answer.
 type Tidier struct{ cursors map[string]string }
 
-// Tidy takes the next stretch of every table.
-func (t *Tidier) Tidy(tx *Tx) {
+// Tidy takes the next stretch of every table. It reports whether it is behind: more
+// than a quarter of some stretch had expired, and so it should go on without a pause.
+func (t *Tidier) Tidy(tx *Tx) (behind bool) {
 	if t.cursors == nil {
 		t.cursors = map[string]string{}
 	}
@@ -24,9 +25,10 @@ func (t *Tidier) Tidy(tx *Tx) {
 		}
 		stale := " FROM " + name + " WHERE key >= $1 AND key < $2 AND expires <= $3"
 		var found int
-		if args := []any{from, to, tx.now.UnixMicro()}; tx.get("SELECT 1"+stale+" LIMIT 1", args, &found) {
+		if args := []any{from, to, tx.now.UnixMicro()}; tx.get("SELECT count(*)"+stale, args, &found) && found > 0 {
 			tx.exec("DELETE"+stale, args...)
-			tx.tidied = true
+			tx.tidied, behind = true, behind || found > tidyRows/4
 		}
 	}
+	return behind
 }

@@ -32,8 +32,9 @@ CREATE TABLE nodes (
 ) WITHOUT ROWID;
 
 -- State: what applying the records yields. A row past its expires is as good as gone.
+-- decisions keeps its rowid: without one, each row above 1,002 bytes would take a page more.
 CREATE TABLE decisions (
-    key      TEXT PRIMARY KEY,
+    key      TEXT PRIMARY KEY NOT NULL,
     state    BLOB NOT NULL,
     expires  BIGINT,
     status   TEXT NOT NULL,
@@ -47,8 +48,8 @@ CREATE TABLE decisions (
     due      BIGINT,
     queue    TEXT,
     queued_until BIGINT
-) WITHOUT ROWID;
-CREATE INDEX decisions_due ON decisions (due) WHERE due IS NOT NULL;
+);
+CREATE INDEX decisions_due ON decisions (due, key) WHERE due IS NOT NULL;
 CREATE INDEX decisions_approved ON decisions (approved) WHERE approved IS NOT NULL;
 CREATE INDEX decisions_pending ON decisions (key) WHERE status = 'pending';
 CREATE INDEX decisions_queue ON decisions (queue, key, queued_until) WHERE queue IS NOT NULL;
