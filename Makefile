@@ -23,5 +23,7 @@ lint:
 generate:
 	go generate ./...
 
+# BENCH takes flags and measures, as in: make bench BENCH="-quick gateway"
 bench:
-	go run ./bench/decisions
+	.ci/install postgres long/opa long/gateways
+	go run ./bench/speed $(BENCH)

@@ -59,7 +59,9 @@ func (b *bench) ledgerOfDecisions(atLeast int64) (in *installation, count int64,
 // covers checks that a command's report speaks of every decision.
 func covers(command string, out []byte, decisions int64) error {
 	var verified ledger.Report
-	var replayed replay.Report
+	var replayed struct {
+		replay.Report `json:"report"`
+	}
 	switch {
 	case command == "verify" && (json.Unmarshal(out, &verified) != nil || verified.Kinds[ledger.KindDecision] != decisions),
 		command == "replay" && (json.Unmarshal(out, &replayed) != nil || replayed.Decisions != decisions || replayed.Changed+replayed.CannotTell > 0):

@@ -23,6 +23,7 @@ func decisions(b *bench) error {
 	time.Sleep(b.length)
 	idle, _ := resident(in.pid)
 	b.add("runtime/idle_mb", idle)
+	b.add("runtime/idle_program_mb", megabytes(proc(in.pid+"/status"), "RssFile"))
 
 	bare, address, err := b.startOwn("echo")
 	if err != nil {

@@ -24,7 +24,8 @@ var (
 var tables = map[string]func(figures) string{
 	"decisions": func(f figures) string {
 		return "At 64 connections:\n\n" + loadTable(f, deciders, 64) + "\nAt one connection:\n\n" + loadTable(f, deciders, 1) +
-			fmt.Sprintf("\nOne `fdatasync` took %s ms. The Runtime held %s MB idle, and %s MB at its peak. %s", f["sync_ms"], f["runtime/idle_mb"], f["runtime/peak_mb"], survived(f))
+			fmt.Sprintf("\nOne `fdatasync` took %s ms. The Runtime held %s MB idle, of which %s MB were pages of its program's file, and %s MB at its peak. %s",
+				f["sync_ms"], f["runtime/idle_mb"], f["runtime/idle_program_mb"], f["runtime/peak_mb"], survived(f))
 	},
 	"gateway": func(f figures) string {
 		return loadTable(f, gateways, 64) + fmt.Sprintf("\nThe Runtime held %s MB at its peak. %s", f["runtime/peak_mb"], survived(f))

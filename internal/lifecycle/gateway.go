@@ -137,6 +137,9 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	o.cite(reply.Proof, said, rt.now())
 	if reply.Result != nil {
 		rt.shares.charge(j.Agent, len(reply.Result.Raw))
+		if raw := compact(reply.Result.Raw); raw != nil { // As it will be stored, and so as a repeat would get it.
+			o.body.Result = &call.Result{Format: reply.Result.Format, Raw: raw}
+		}
 	}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		var ended *trace.File
