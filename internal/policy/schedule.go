@@ -37,6 +37,10 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	after = after.Truncate(time.Second)
 	for period := after.In(s.loc); ; {
 		start, end := period.ZoneBounds()
+		if !end.IsZero() && !end.After(period) {
+			// Past a zone's table, Go ends each year after 365 days, even a leap year.
+			end = end.Add(24 * time.Hour)
+		}
 		offset := offsetAt(period)
 		wall := after.UTC().Add(offset)
 		if last := start.Add(-time.Second); !s.hourly && !start.IsZero() {
