@@ -1,6 +1,8 @@
 package api_test
 
 import (
+	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -28,10 +30,15 @@ func TestEveryPostMayBeRepeated(t *testing.T) {
 			before := c.Export()
 			c.Restart()
 			replies = append(replies, send(0))
-			first := runtimetest.Decode[object](replies[0])
+			made := func(reply runtimetest.Reply) []any {
+				if reply.Want(row.status); row.status == http.StatusNoContent {
+					return nil
+				}
+				got := runtimetest.Decode[object](reply)
+				return []any{got["id"], got["token"], got["permit"]}
+			}
 			for _, reply := range replies {
-				got := runtimetest.Decode[object](reply.Want(row.status))
-				if got["id"] != first["id"] || got["token"] != first["token"] || got["permit"] != first["permit"] {
+				if !reflect.DeepEqual(made(reply), made(replies[0])) {
 					t.Errorf("a repeat got %s\nand the first %s", reply, replies[0])
 				}
 			}

@@ -33,7 +33,7 @@ func newCast(t *testing.T) *cast {
 	c.callers = map[string]*runtimetest.Client{
 		"agent":    c.agent,
 		"stranger": c.Agent("other"),
-		"hook":     c.Issue(object{"role": "agent", "name": "other", "own_runs": true}),
+		"hook":     c.Issue(object{"role": "agent", "name": "other", "own_runs": true, "principal": "coder@example.com"}),
 		"app":      c.Client(call.RoleApp, "portal"),
 		"executor": c.Client(call.RoleExecutor, "bank"),
 		"approver": c.Person(lead),
@@ -106,8 +106,9 @@ var access = []struct {
 	{"POST /v1/runs/{id}/messages", 204, "hook", func(c *cast, _ string) (string, any) {
 		return c.callers["hook"].OpenRun(object{}).ID, object{"text": "Go on."}
 	}},
-	{"POST /v1/decisions/{id}/attest", 409, "hook", func(c *cast, _ string) (string, any) {
-		return c.callers["hook"].OpenRun(object{}).Propose("undeclared", "{}").ID, object{"shown": "sha256:0"}
+	{"POST /v1/decisions/{id}/attest", 201, "hook", func(c *cast, _ string) (string, any) {
+		d := c.callers["hook"].OpenRun(object{}).Propose("publish", "{}")
+		return d.ID, object{"shown": d.Shown, "args": object{}}
 	}},
 	{"GET /v1/runs", 200, "agent stranger hook app approver owner outsider auditor admin", nothing},
 	{"GET /v1/runs/{id}/trace", 200, "agent app owner auditor admin", func(c *cast, _ string) (string, any) {

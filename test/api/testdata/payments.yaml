@@ -22,6 +22,7 @@ actions:
     effect: update
     facts:
       check: {from: app}
+  publish: {effect: update}
 
 agents:
   clerk:
@@ -38,6 +39,7 @@ agents:
 gates:
   manager: {risk: medium, approvers: [manager], timeout: 4h, escalate: executive, standing: {within: 8h}}
   executive: {risk: high, approvers: [executive], quorum: 2, timeout: 24h}
+  author: {approvers: [principal], auth: prompt}
 
 people:
   lead@example.com: {roles: [manager]}
@@ -54,3 +56,4 @@ rules:
   - {id: checked, action: release, unless: facts.check.passed, then: stop, reason: The check failed.}
   - {id: very-large, action: pay, when: amount > 5000, then: ask, risk: high, reason: Payments over 5000 need two executives.}
   - {id: large, action: pay, when: amount > 500, then: ask, reason: Payments over 500 need a manager.}
+  - {id: public, action: publish, then: ask, gate: author, reason: Its author decides.}
