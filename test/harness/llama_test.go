@@ -54,5 +54,6 @@ max_steps: 3
 		if r.Status != harness.Done || len(r.Decisions) == 0 || r.Decisions[0].Signal.Action != "get_order" || r.Decisions[0].Executions[0].Outcome != client.Succeeded {
 			t.Errorf("%s: got %+v", upstream, r)
 		}
+		has(t, r.Answer, "120")
 	}
 }

@@ -48,12 +48,12 @@ func (g *guillotine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	panic(http.ErrAbortHandler)
 }
 
-// It runs one task for each moment, kills the process there, and resumes it until it is done.
+// It runs one task for each moment, or for a sample without the tag long, kills the process there, and resumes it until it is done.
 func TestKilledAtEveryStepItRepeatsNoEffect(t *testing.T) {
 	d := openDesk(t, "")
 	lead := d.Person("lead@example.com")
 	relay := httputil.NewSingleHostReverseProxy(must(url.Parse(d.URL)))
-	for moment := 0; ; moment++ {
+	for moment := 0; ; moment += stride {
 		order := fmt.Sprint("K", moment)
 		d.order(order)
 		d.model.play(inTurn(
@@ -82,11 +82,11 @@ func TestKilledAtEveryStepItRepeatsNoEffect(t *testing.T) {
 		}
 		server.Close()
 		what := fmt.Sprint("killed at moment ", moment)
-		equal(t, what, []any{d.refunds(order), len(d.shop.Emails()) - moment, len(r.Decisions), r.Verified}, "[[1 600] 1 4 true]")
+		equal(t, what, []any{d.refunds(order), len(d.shop.Emails()) - moment/stride, len(r.Decisions), r.Verified}, "[[1 600] 1 4 true]")
 		equal(t, what+", the cost", r.Cost, d.account(r.Run).Cost)
 		has(t, d.model.last(), "a damaged parcel", "Sorry. Sorry.")
 		if !g.fell {
-			t.Logf("killed at each of %d moments", moment)
+			t.Logf("killed at %d moments", moment/stride)
 			return
 		}
 	}

@@ -1,0 +1,5 @@
+//go:build long
+
+package harness_test
+
+const stride = 1
