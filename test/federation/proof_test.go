@@ -49,6 +49,7 @@ func (p *pair) doctor(rt *runtimetest.Runtime) (text string) {
 func TestOneReceiptProvesBothSidesEvenAfterBothRotateTheirKeys(t *testing.T) {
 	p := newPair(t)
 	for _, rt := range []*runtimetest.Runtime{p.buyer, p.seller} {
+		must(p.keys(rt).Prepare()) // A shared store needs that first.
 		runtimetest.Post[view.Key](rt.Admin, "/v1/ledger/keys", nil)
 	}
 	d := p.refund(large, "running pending")
