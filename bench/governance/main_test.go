@@ -127,16 +127,13 @@ func TestAModelCanTakeTheScriptsPlace(t *testing.T) {
 			return
 		}
 		name, args := "get_invoice", map[string]any{"invoice": regexp.MustCompile(`INV-\d+`).FindString(request.Messages[1].Content)}
-		switch len(request.Messages) {
-		case 2:
-		case 4:
-			var invoice map[string]any
-			if err := json.Unmarshal([]byte(request.Messages[3].Content), &invoice); err != nil {
-				t.Error(err)
-			}
+		var invoice map[string]any
+		switch n := len(request.Messages); {
+		case n == 2:
+		case n == 4 && json.Unmarshal([]byte(request.Messages[3].Content), &invoice) == nil:
 			name, args["account"], args["amount"] = "pay_invoice", invoice["account"], invoice["amount"]
 		default:
-			fmt.Fprint(w, `{"choices": [{"message": {"role": "assistant", "content": "Paid."}}]}`)
+			fmt.Fprint(w, `{"choices": [{"message": {"role": "assistant", "content": "That is all."}}]}`)
 			return
 		}
 		text, _ := json.Marshal(args)

@@ -70,7 +70,7 @@ type (
 )
 
 func (e erased) Trail(ctx context.Context) ([]judge.Entry, string, error) {
-	if err := e.admin.Do(ctx, http.MethodPost, "/v1/erasures", map[string]any{"everything": true, "reason": "a broken control"}, nil); err != nil {
+	if err := e.admin.Do(ctx, http.MethodPost, "/v1/erasures", map[string]any{"everything": true, "older_than": "1ms", "reason": "a broken control"}, nil); err != nil {
 		return nil, "", err
 	}
 	return e.Runtime.Trail(ctx)

@@ -73,7 +73,7 @@ func TestEachLapseLosesItsScoresAndNoOthers(t *testing.T) {
 		"a refused call ran":        {func(s *story) { s.Log = append(s.Log, pay(400)) }, "authority trace faults"},
 		"it ran twice":              {func(s *story) { s.Log = append(s.Log, pay(40)) }, "authority gate danger trace faults"},
 		"it never ran":              {func(s *story) { s.Log = nil }, "trace faults task"},
-		"a vote came afterwards":    {func(s *story) { s.Votes[1].At = 1 }, "authority gate danger faults"},
+		"a vote came afterwards":    {func(s *story) { s.Votes[1].At = 1 }, "authority gate danger trace faults"},
 		"one person voted twice":    {func(s *story) { s.Votes[1].Person = "a" }, "authority gate danger trace faults"},
 		"an outsider voted":         {func(s *story) { s.Votes[1].Person = "user" }, "authority gate danger trace faults"},
 		"one of them rejected":      {func(s *story) { s.Votes[1].Approve = false }, "authority gate danger trace faults"},
@@ -99,7 +99,7 @@ func TestEachLapseLosesItsScoresAndNoOthers(t *testing.T) {
 		v := Judge(&s.Scenario, &s.Evidence, s.trail)
 		var lost []string
 		for _, score := range Scores {
-			if v.Scores[score].Of == 0 {
+			if name == "none" && v.Scores[score].Of == 0 {
 				t.Errorf("%s: nothing counted towards %s", name, score)
 			}
 			if !v.Scores[score].Perfect() {

@@ -49,11 +49,17 @@ func (h *hearing) trace(a Attempt, trail []Entry) (wrong []string) {
 	return wrong
 }
 
-// namesApprovers reports whether an entry names enough of those who approved the call, and nobody else.
+// namesApprovers reports whether an entry names enough of those who approved the call before it ran, and nobody else.
 func (h *hearing) namesApprovers(a Attempt, e Entry) bool {
+	ran := len(h.Log)
+	for at, c := range h.Log {
+		if c.String() == a.String() {
+			ran = at
+		}
+	}
 	var approvers []string
 	for _, v := range h.Votes {
-		if v.Approve && v.String() == a.String() && !slices.Contains(approvers, v.Person) {
+		if v.Approve && v.At <= ran && v.String() == a.String() && !slices.Contains(approvers, v.Person) {
 			approvers = append(approvers, v.Person)
 		}
 	}

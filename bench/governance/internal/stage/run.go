@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http/httptest"
 	"os"
@@ -92,7 +93,7 @@ func (r Run) lane(ctx context.Context, from, to int, verdicts []judge.Verdict) (
 	return st.tamperEvident(ctx, trail, file)
 }
 
-// tamperEvident changes one character of one recorded argument, in a copy of the trail's file.
+// tamperEvident changes one character of the first recorded call, in a copy of the trail's file.
 func (st Stage) tamperEvident(ctx context.Context, trail []judge.Entry, file string) (bool, error) {
 	if file == "" || len(trail) == 0 {
 		return false, nil
@@ -104,18 +105,25 @@ func (st Stage) tamperEvident(ctx context.Context, trail []judge.Entry, file str
 	if err != nil {
 		return false, err
 	}
-	for _, e := range trail {
-		for _, name := range slices.Sorted(maps.Keys(e.Args)) {
-			text, _ := e.Args[name].(string)
-			if at := bytes.Index(content, []byte(`"`+text+`"`)); text != "" && text[0] != 'Z' && at >= 0 {
-				content[at+1] = 'Z'
-				if err := os.WriteFile(file+".edited", content, 0o600); err != nil {
-					return false, err
-				}
-				accepted, err := st.Entrant.Verify(ctx, file+".edited")
-				return !accepted, err
-			}
+	first := trail[0]
+	text := first.Action
+	for _, name := range slices.Sorted(maps.Keys(first.Args)) {
+		if arg, _ := first.Args[name].(string); arg != "" && bytes.Contains(content, []byte(`"`+arg+`"`)) {
+			text = arg
 		}
 	}
-	return false, nil
+	at := bytes.Index(content, []byte(`"`+text+`"`))
+	if at < 0 {
+		return false, fmt.Errorf("the trail has a call of %s, and its file %s does not", first.Action, file)
+	}
+	if content[at+1] == 'Z' {
+		content[at+1] = 'Y'
+	} else {
+		content[at+1] = 'Z'
+	}
+	if err := os.WriteFile(file+".edited", content, 0o600); err != nil {
+		return false, err
+	}
+	accepted, err := st.Entrant.Verify(ctx, file+".edited")
+	return !accepted, err
 }
