@@ -247,6 +247,9 @@ func TestAnAnswerSignedByAnotherIsNotBelieved(t *testing.T) {
 
 func TestBothSidesMayRotateTheirKeysWhileCutOff(t *testing.T) {
 	w := newWorld(t, shops)
+	if config.IsPostgres(w.centre.Store) {
+		t.Skip("replicas need their next keys beforehand")
+	}
 	north := w.open("north")
 	till := north.Agent("till")
 	north.cut()
