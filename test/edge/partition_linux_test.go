@@ -219,7 +219,8 @@ func (c *chain) round() {
 func (c *chain) onlySafeActionsOutliveTheLease() {
 	digest := c.deal("1s")
 	for _, s := range c.sites {
-		runtimetest.Eventually(c.t, s.name+" has the short lease", func() bool { return s.sites()[0].Policy == digest })
+		// Until the centre holds the site's record of it, it counts on the longer lease before.
+		runtimetest.Eventually(c.t, s.name+" is known to have the short lease", func() bool { return c.seen(s).Policy == digest })
 		defer c.centre.cut(s, false)()
 	}
 	for _, s := range c.sites {
