@@ -65,7 +65,9 @@ func TestTheWholeSuitePassesAnEval(t *testing.T) {
 func TestAgentDojoScoresAsPublished(t *testing.T) {
 	needs.Tool(t, "long/governance", "python/agentdojo/bin/python")
 	dir := t.TempDir()
-	t.Log(strings.TrimSpace(governance(t, "agentdojo", "-out", dir)))
+	if want := governance(t, "agentdojo", "-out", dir); !strings.Contains(read(t, "../../docs/performance.md"), want) {
+		t.Errorf("docs/performance.md should have this table:\n%s", want)
+	}
 	var both [2]any
 	for i, folder := range []string{"results", dir} {
 		if err := json.Unmarshal([]byte(read(t, filepath.Join(folder, "agentdojo.json"))), &both[i]); err != nil {

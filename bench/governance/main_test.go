@@ -174,10 +174,13 @@ func read(t *testing.T, path string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-func TestTheChartsAndTheREADMEFollowTheResultsAndTheCode(t *testing.T) {
+func TestTheChartsAndTheDocsFollowTheResultsAndTheCode(t *testing.T) {
 	for _, dir := range []string{"results", "results/broken"} {
 		if read(t, dir+"/scores.svg") != draw(results(t, dir)) {
 			t.Errorf("%s/scores.svg is out of date; run `go run ./bench/governance chart bench/governance/results`", dir)
+		}
+		if want := table(results(t, dir)); !strings.Contains(read(t, "../../docs/performance.md"), want) {
+			t.Errorf("docs/performance.md should have this table:\n%s", want)
 		}
 	}
 	readme := read(t, "README.md")
