@@ -120,22 +120,37 @@ func (rt *Runtime) ResumeRun(ctx context.Context, who call.Caller, id string) (v
 	if err := allow(who, "resume a run", call.RoleAgent, call.RoleApp, call.RoleAdmin); err != nil {
 		return v, err
 	}
-	err = rt.write(ctx, who, func(t *txn) error {
+	resumable := func(t *txn) (*store.Run, error) {
 		run := t.Run(id)
 		switch {
 		case run == nil || !t.seesRun(run):
-			return notFound("run", id)
+			return nil, notFound("run", id)
 		case run.Standing:
-			return refuse(CodeForbidden, "A standing run has no token of its own. Go on with the agent's token that began it.")
+			return nil, refuse(CodeForbidden, "A standing run has no token of its own. Go on with the agent's token that began it.")
 		case run.By != who.Token && who.Role != call.RoleAdmin:
-			return refuse(CodeForbidden, "Only the token that opened a run, or an admin, can resume it.")
+			return nil, refuse(CodeForbidden, "Only the token that opened a run, or an admin, can resume it.")
 		case !t.usable(run) || !t.inForce(t.Token(run.Token)):
-			return refuse(CodeConflict, "The run has ended or expired, so it cannot go on. Begin a new one.")
+			return nil, refuse(CodeConflict, "The run has ended or expired, so it cannot go on. Begin a new one.")
 		}
-		t.addState(run, &record.State{Resumed: true}, nil)
-		v = t.viewRun(run)
-		v.Token = rt.runSecret(run.Token)
-		return nil
+		return run, nil
+	}
+	_, err = rt.answer(ctx, who, func(t *txn) (string, error) {
+		run, err := resumable(t)
+		if err == nil {
+			t.addState(run, &record.State{Resumed: true}, nil)
+		}
+		return id, err
+	})
+	if err != nil {
+		return v, err
+	}
+	err = rt.read(ctx, who, func(t *txn) error {
+		run, err := resumable(t)
+		if err == nil {
+			v = t.viewRun(run)
+			v.Token = rt.runSecret(run.Token)
+		}
+		return err
 	})
 	return v, err
 }
