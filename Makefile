@@ -1,6 +1,7 @@
 RACE_FLAG := $(if $(filter 1,$(RACE)),-race)
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runtimeos
 
-.PHONY: build test test-long lint generate bench
+.PHONY: build test test-long lint generate bench release freeze
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/runtimeos
@@ -27,3 +28,12 @@ generate:
 bench:
 	.ci/install postgres long/opa long/gateways
 	go run ./bench/speed $(BENCH)
+
+# Archives, checksums and bills of materials, in dist/release. A tagged commit takes the tag's version.
+release:
+	.ci/install long/release
+	PATH="$(CACHE)/conda/release/bin:$$PATH" goreleaser release --clean $$(git describe --tags --exact-match >/dev/null 2>&1 || echo --snapshot)
+
+# Adds today's public names to those that may never break.
+freeze:
+	go test ./internal/cli ./test/compat -run Released -freeze

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/release"
 )
 
 type build struct {
@@ -19,11 +19,7 @@ type build struct {
 }
 
 func version() build {
-	b := build{"(devel)", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, ledger.Format}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		b.Version = info.Main.Version
-	}
-	return b
+	return build{release.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, ledger.Format}
 }
 
 func versionCommand(a *app) *cobra.Command {

@@ -1,9 +1,9 @@
 package wire
 
 import (
-	"encoding/json"
-	"runtime/debug"
 	"slices"
+
+	"github.com/runtime-os/runtimeos/internal/release"
 )
 
 // The revisions of MCP at which something changes for a relay. They sort by date.
@@ -41,15 +41,7 @@ const (
 )
 
 // Implementation is how the Runtime names itself to clients and servers.
-var Implementation = implementation()
-
-func implementation() json.RawMessage {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
-	}
-	return Object{{"name", Quote("runtimeos")}, {"title", Quote("Runtime OS")}, {"version", Quote(version)}}.JSON()
-}
+var Implementation = Object{{"name", Quote("runtimeos")}, {"title", Quote("Runtime OS")}, {"version", Quote(release.Version())}}.JSON()
 
 // The methods of resources, prompts and completion.
 const (
