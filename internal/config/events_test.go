@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,6 +45,34 @@ func TestEventsAndBrokers(t *testing.T) {
 		}
 		if err := schema.Validate(root.JSON()); (err == nil) != (mistake == "") {
 			t.Errorf("%s\nthe schema says %v", text, err)
+		}
+	}
+}
+
+func TestABrokersMistakeIsOneError(t *testing.T) {
+	t.Setenv("BROKER_URL", "mqtts://b")
+	const publish, echo = "publish: {set: {topic: cell7/oven/set}}", `matches cell7/oven/set, where "plc" publishes set`
+	own := func(filter string) string {
+		return `plc: {type: mqtt, url: "mqtt://b", ` + publish + `, subscribe: {t: "` + filter + `"}}`
+	}
+	other := func(url string) string {
+		return `in: {type: mqtt, url: "` + url + `", subscribe: {t: "#"}}, plc: {type: mqtt, url: "mqtt://b", ` + publish + "}"
+	}
+	path := filepath.Join(t.TempDir(), "runtimeos.yaml")
+	for text, mistake := range map[string]string{
+		own("cell7/#"): echo, own("+/+/set"): echo, own("cell7/oven/set"): echo, own("cell7/oven/set/#"): echo, own("$share/g/cell7/#"): echo,
+		own("cell7/+/temp"): "", own("cell7/+"): "", own("cell7/oven/set/+"): "", own("cell7/sensors/#"): "",
+		other("mqtt://B:1883"): echo, other("mqtts://b"): echo, other("mqtt://b:1884"): "", other("mqtt://c"): "",
+		`plc: {url: "mqtt://b", subscribe: {t: a}, ` + publish + "}": `add "type: mqtt"`,
+		`plc: {url: "${BROKER_URL}", ` + publish + "}":               `add "type: mqtt"`,
+	} {
+		if err := os.WriteFile(path, []byte("upstreams: {"+text+"}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Load(path)
+		problems, _ := errors.AsType[document.Problems](err)
+		if mistake == "" && err != nil || mistake != "" && (len(problems) != 1 || !strings.Contains(problems[0].Message, mistake)) {
+			t.Errorf("%s\ngot %v, want %q", text, err, mistake)
 		}
 	}
 }

@@ -69,6 +69,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 		for _, e := range root.Get("upstreams").Entries() {
 			c.Upstreams = append(c.Upstreams, dir.upstream(e))
 		}
+		checkEchoes(c.Upstreams, root.Get("upstreams"))
 	}
 	if problems := root.Problems(); len(problems) > 0 {
 		return nil, mask(problems, root)

@@ -30,6 +30,8 @@ func (f folder) upstream(e document.Entry) Upstream {
 	n := e.Value.Label("upstream %q", e.Name)
 	switch spelt := upstreamType(n.Get("type")); {
 	case spelt == "":
+	case n.Get("type") == nil && namesBroker(n.Get("url")):
+		n.Get("url").Errorf(`this is a broker's address; add "type: mqtt"`)
 	case spelt == TypeMemory:
 		u.Type = spelt
 		n.Keys(commonKeys...)

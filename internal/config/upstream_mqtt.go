@@ -1,7 +1,10 @@
 package config
 
 import (
+	"maps"
+	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -46,7 +49,7 @@ func (f folder) readMQTT(u *Upstream, n *document.Node) {
 	}
 	for _, e := range n.Get("subscribe").Entries() {
 		if u.MQTT.Subscribe[e.Name], ok = filled(e.Value, nil); ok && !topicFilter(u.MQTT.Subscribe[e.Name]) {
-			e.Value.Errorf("+ and # each stand for whole levels, and # comes last; write a filter such as cell7/+/temp or cell7/#")
+			e.Value.Errorf("+ and # each stand for whole levels, and # comes last; write a filter such as cell7/+/temp or cell7/sensors/#")
 		}
 	}
 	if len(u.MQTT.Publish)+len(u.MQTT.Subscribe) == 0 && !n.Failed() {
@@ -62,4 +65,65 @@ func topicFilter(filter string) bool {
 		}
 	}
 	return true
+}
+
+// namesBroker reports whether a url is a broker's. It leaves the url's mistakes to its reader.
+func namesBroker(n *document.Node) bool {
+	if n.Kind() != document.Scalar {
+		return false
+	}
+	scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(os.ExpandEnv(n.Text()))), "://")
+	return scheme == "mqtt" || scheme == "mqtts"
+}
+
+// checkEchoes refuses a filter that would take the Runtime's own commands for readings.
+func checkEchoes(upstreams []Upstream, section *document.Node) {
+	for _, u := range upstreams {
+		if u.Type != TypeMQTT || section.Get(u.Name).Failed() {
+			continue
+		}
+		for _, e := range section.Get(u.Name).Get("subscribe").Entries() {
+			for _, other := range upstreams {
+				for _, action := range slices.Sorted(maps.Keys(other.MQTT.Publish)) {
+					topic := other.MQTT.Publish[action]
+					if !e.Value.Failed() && brokerOf(u) == brokerOf(other) && matchesTopic(u.MQTT.Subscribe[e.Name], topic) {
+						e.Value.Errorf("this filter matches %s, where %q publishes %s, so each command would count as a reading; narrow the filter, or move the command's topic",
+							topic, other.Name, action)
+					}
+				}
+			}
+		}
+	}
+}
+
+// brokerOf takes a host's two standard ports for one broker, as it does the names of loopback.
+func brokerOf(u Upstream) string {
+	address, err := url.Parse(u.URL)
+	if err != nil || address.Host == "" {
+		return u.Name
+	}
+	host, port := strings.TrimSuffix(strings.ToLower(address.Hostname()), "."), address.Port()
+	if host == "127.0.0.1" || host == "::1" {
+		host = "localhost"
+	}
+	if port == "1883" || port == "8883" {
+		port = ""
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func matchesTopic(filter, topic string) bool {
+	wanted, levels := strings.Split(filter, "/"), strings.Split(topic, "/")
+	if len(wanted) > 2 && wanted[0] == "$share" { // $share/GROUP/FILTER
+		wanted = wanted[2:]
+	}
+	for i, level := range wanted {
+		if level == "#" {
+			return true
+		}
+		if i == len(levels) || level != "+" && level != levels[i] {
+			return false
+		}
+	}
+	return len(wanted) == len(levels)
 }
