@@ -2,15 +2,20 @@ package doctor
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/server"
 )
 
 // checkTriggers finds triggers whose firings nothing here would carry out.
 func (e *exam) checkTriggers(offered map[string]lifecycle.Tool, complete bool) {
+	e.checkSubscriptions()
 	files, err := server.AgentFiles(e.config)
 	if err != nil {
 		e.findings = append(e.findings, Finding{
@@ -40,6 +45,36 @@ func (e *exam) checkTriggers(offered map[string]lifecycle.Tool, complete bool) {
 		e.findings = append(e.findings, Finding{
 			Check: "triggers", Status: OK, Message: "The policy has " + screen.Count(len(e.policy.Triggers), "trigger") + ".", Detail: schedules,
 		})
+	}
+}
+
+// checkSubscriptions finds subscribed types of event that nothing in the policy reads.
+func (e *exam) checkSubscriptions() {
+	if e.policy == nil {
+		return
+	}
+	var read policy.Globs
+	for _, t := range e.policy.Triggers {
+		read = append(read, t.Event...)
+	}
+	for _, a := range e.policy.Actions {
+		for _, f := range a.Facts {
+			if f.Source == policy.FromEvent {
+				read = append(read, f.Event)
+			}
+		}
+	}
+	for _, u := range e.config.Upstreams {
+		for _, name := range slices.Sorted(maps.Keys(u.MQTT.Subscribe)) {
+			if read.Match(name) {
+				continue
+			}
+			fix := "Give it the type that a trigger or a fact names, or take it out of subscribe."
+			if near := document.Suggest(name, read); near != "" {
+				fix = fmt.Sprintf("Did you mean %q?", near)
+			}
+			e.add("triggers", Warn, fmt.Sprintf("%s subscribes to %s, which no trigger or fact reads.", u.Name, name), fix)
+		}
 	}
 }
 

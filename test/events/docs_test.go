@@ -69,6 +69,12 @@ func TestTheManualsFirstTrigger(t *testing.T) {
 
 	rt.WriteFile("policy.yaml", strings.Replace(yaml[0], `propose: {action: vent, args: {seconds: "60"}}`, "run: {task: Air it.}", 1))
 	wantIn(t, run(t, rt, 1, "doctor"), "morning starts runs of cell, which has no file")
+
+	if said := run(t, rt, 1, "doctor"); strings.Contains(said, "subscribes to") {
+		t.Error(said)
+	}
+	rt.WriteFile("runtimeos.yaml", strings.Replace(config, "oven.temp:", "oven.tmp:", 1))
+	wantIn(t, run(t, rt, 1, "doctor"), "plc subscribes to oven.tmp, which no trigger or fact reads", `Did you mean "oven.temp"?`)
 }
 
 func TestTheToolsWithNoServerKnowEvents(t *testing.T) {
