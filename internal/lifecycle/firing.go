@@ -227,10 +227,13 @@ func ScheduleEvent(trigger string, at time.Time) decision.Event {
 	return decision.Event{ID: at.UTC().Format(time.RFC3339), Source: "schedule/" + trigger, Type: "schedule", Time: at.UTC(), Trigger: trigger}
 }
 
-// keepsSchedule reports whether a schedule fires here: at the sites of its agent, or else at the centre.
+// keepsSchedule reports whether a schedule fires here: at the open sites of its agent, or else at the centre.
 func (t *txn) keepsSchedule(trigger *policy.Trigger) bool {
 	here, atCentre := "", true
 	if own := t.Snapshot().Tenure; own != nil {
+		if !own.Closed.IsZero() {
+			return false
+		}
 		here = own.Lease.Site
 	}
 	for name, site := range t.policy().Sites {

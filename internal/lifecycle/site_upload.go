@@ -219,6 +219,9 @@ func (rt *Runtime) ExportSite(ctx context.Context, who call.Caller, name string,
 	var lacking ledger.Erasure
 	var pages []*store.SiteEntry
 	err := rt.read(ctx, who, func(t *txn) (err error) {
+		if t.Snapshot().Tenure != nil {
+			return refuse(CodeConflict, "The copies of sites' ledgers are at the centre. Run this there, or leave out --site for this site's own ledger.")
+		}
 		if h, err = t.siteLedger(name); err != nil {
 			return err
 		}

@@ -194,3 +194,33 @@ func TestAHaltListsTheSitesThatHaveNotHeardIt(t *testing.T) {
 	runtimetest.Post[view.Halt](w.centre.Admin, "/v1/halts", object{"agent": "kiosk", "reason": "A drill."})
 	unheard("south")
 }
+
+func TestAClosedSiteFiresNoSchedules(t *testing.T) {
+	w := newWorld(t, shops+`triggers: [{id: lock, schedule: "* * * * *", agent: till, propose: {action: lock_up}}]`)
+	north := w.open("north")
+	tick := func() {
+		must(t, north.Server().Runtime().QueueSchedules(t.Context()))
+		north.cut()
+		w.advance(time.Minute)
+		must(t, north.Server().Runtime().QueueSchedules(t.Context()))
+		runtimetest.Eventually(t, "no firing waits", func() bool {
+			return strings.Contains(string(north.As("").Do("GET", "/metrics", nil).Body), "runtimeos_firings_waiting 0")
+		})
+		north.whole()
+	}
+	tick()
+	runtimetest.Eventually(t, "the schedule fires", func() bool { return len(north.Admin.Decisions("")) == 1 })
+	w.centre.Admin.Do("DELETE", "/v1/sites/north", nil).Want(200)
+	runtimetest.Eventually(t, "the site closes", func() bool { return north.own().Status == view.SiteClosed })
+	tick()
+	if n := len(north.Admin.Decisions("")); n != 1 {
+		t.Errorf("the site has made %d decisions, want 1", n)
+	}
+}
+
+func TestASiteSaysThatCopiesAreAtTheCentre(t *testing.T) {
+	north := newWorld(t, shops).open("north")
+	if said := north.Admin.Do("GET", "/v1/sites/north/ledger", nil).Want(409).Detail; !strings.Contains(said, "at the centre. Run this there") {
+		t.Error(said)
+	}
+}
