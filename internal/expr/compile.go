@@ -168,7 +168,9 @@ func (c *compiler) name(e ast.Expr) node {
 	if t, ok := typeNames[name]; ok {
 		return c.constant(e, t)
 	}
-	return c.errorf(e, "%s", unknownName(name, c.locals))
+	n = c.errorf(e, "%s", unknownName(name, c.locals))
+	c.errs[len(c.errs)-1].Name = name
+	return n
 }
 
 // isName reports whether e is the given name, and not a variable that hides it.

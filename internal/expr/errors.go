@@ -17,6 +17,7 @@ import (
 type Error struct {
 	Offset  int // in runes, into the source
 	Message string
+	Name    string // the unknown name, if that is the mistake
 }
 
 func (e Error) Error() string { return e.Message }

@@ -120,8 +120,8 @@ func TestMistakes(t *testing.T) {
 func TestEveryMistakeIsReportedAcrossLines(t *testing.T) {
 	_, err := env.Compile("'é' == targte &&\n  - 0.5 < amont")
 	want := expr.Errors{
-		{Offset: 7, Message: `unknown name "targte"; did you mean "target"?`},
-		{Offset: 27, Message: `unknown name "amont"; did you mean "amount"?`},
+		{Offset: 7, Name: "targte", Message: `unknown name "targte"; did you mean "target"?`},
+		{Offset: 27, Name: "amont", Message: `unknown name "amont"; did you mean "amount"?`},
 	}
 	if diff := cmp.Diff(error(want), err); diff != "" {
 		t.Error(diff)

@@ -38,7 +38,7 @@ func (env *Env) CompileTemplate(text string) (*Template, error) {
 		}
 		p, mistakes := env.compile(rest[:end])
 		for _, m := range mistakes {
-			errs = append(errs, Error{Offset: offset + m.Offset, Message: m.Message})
+			errs = append(errs, Error{Offset: offset + m.Offset, Message: m.Message, Name: m.Name})
 		}
 		if p != nil {
 			for _, r := range p.refs {

@@ -49,7 +49,7 @@ func TestTemplateOffsets(t *testing.T) {
 	}
 	_, err := env.CompileTemplate("é {{ amont }} {{}} {{ amount")
 	want := expr.Errors{
-		{Offset: 5, Message: `unknown name "amont"; did you mean "amount"?`},
+		{Offset: 5, Name: "amont", Message: `unknown name "amont"; did you mean "amount"?`},
 		{Offset: 16, Message: "the expression is empty"},
 		{Offset: 19, Message: "this {{ is never closed; add }}"},
 	}

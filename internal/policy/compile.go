@@ -232,7 +232,7 @@ func (c *compiler) program(owner any, n *document.Node) *expr.Program {
 	if p == nil {
 		var err error
 		if p, err = c.env.Compile(source); err != nil {
-			reportExpression(n, err)
+			reportExpression(owner, n, err)
 			return nil
 		}
 		c.programs[source] = p
@@ -248,19 +248,22 @@ func (c *compiler) template(owner any, n *document.Node) *expr.Template {
 	}
 	t, err := c.env.CompileTemplate(strings.TrimRight(text, "\n"))
 	if err != nil {
-		reportExpression(n, err)
+		reportExpression(owner, n, err)
 		return nil
 	}
 	c.expressions[owner] = append(c.expressions[owner], expression{node: n, refs: t.Refs()})
 	return t
 }
 
-func reportExpression(n *document.Node, err error) {
+func reportExpression(owner any, n *document.Node, err error) {
 	mistakes, _ := errors.AsType[expr.Errors](err)
 	if len(mistakes) == 0 {
 		n.Errorf("%v", err)
 	}
 	for _, e := range mistakes {
+		if _, ok := owner.(*Trigger); ok && e.Name != "" {
+			e.Message = unknownToTrigger(e.Name)
+		}
 		n.ErrorAt(e.Offset, "%s", e.Message)
 	}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -60,6 +61,14 @@ func (c *compiler) readTrigger(id string, n *document.Node) {
 		n.Errorf(`it does nothing; add propose: {action: NAME, args: {...}} or run: {task: TEXT}`)
 	}
 	c.Triggers, c.nodes[t] = append(c.Triggers, t), n
+}
+
+// unknownToTrigger suggests only what a trigger can read.
+func unknownToTrigger(name string) string {
+	if near := document.Suggest(name, []string{"event", "data", "true", "false", "null"}); near != "" {
+		return fmt.Sprintf("unknown name %q; did you mean %q?", name, near)
+	}
+	return fmt.Sprintf(`unknown name %q; write "'%[1]s'" for text, with both pairs of quotes, or event.data.%[1]s for a field of the event`, name)
 }
 
 func (c *compiler) checkTrigger(t *Trigger) {
