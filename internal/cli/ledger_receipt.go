@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -113,7 +114,13 @@ func (a *app) saveReceipt(made *ledger.Receipt, path string, o ledger.VerifyOpti
 	}
 	return a.result(map[string]any{"file": path, "decision": report.Decision, "key": report.Key, "unchecked": report.Unchecked}, func(out *screen.Screen) {
 		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Wrote the receipt of %s to %s. Anyone verifies it with:", report.Decision, path))
-		out.Command(2, "runtimeos ledger verify "+quote(path)+" --key "+quote(report.Key))
+		command := "runtimeos ledger verify " + quote(path) + " --key " + quote(report.Key)
+		for _, side := range report.Peers {
+			if flag := " --peer " + quote(side.Key); !strings.Contains(command, flag) {
+				command += flag
+			}
+		}
+		out.Command(2, command)
 		showUnchecked(out, report.Unchecked)
 	})
 }

@@ -216,7 +216,12 @@ func TestOnlyADelegationThatExpiresGrants(t *testing.T) {
 	p.buyer.Admin.Do(http.MethodDelete, "/v1/delegations/"+p.delegation, nil).Want(http.StatusNoContent)
 	p.await(waiting.ID, "failed stopped")
 
+	endless := object{"agent": "sales", "to": "buyer", "boundary": object{"action": "refund"}}
+	contains(t, p.seller.Person("sales@seller.example").Do(http.MethodPost, "/v1/delegations", endless).Want(http.StatusBadRequest).Detail, "buyer is a peer", "--ttl 30d")
+	// One that was made while the peer had no token does not count either.
+	p.seller.Admin.Do(http.MethodDelete, "/v1/tokens/"+p.token.ID, nil).Want(http.StatusNoContent)
 	p.delegate(object{"action": "refund"})
+	p.connect(p.key(p.seller), p.seller.Issue(object{"role": "peer", "name": "buyer", "key": p.key(p.buyer)}).Token)
 	contains(t, p.refund(small, "failed stopped").Executions[0].Error, "was revoked")
 	p.delegate(object{"action": "refund", "expiration": object{"ttl": "2m"}})
 	p.refund(small, "succeeded used")

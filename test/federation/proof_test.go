@@ -263,3 +263,13 @@ func TestTheConfigOfAPeerIsChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestAReceiptComesWithTheCommandThatChecksBothSides(t *testing.T) {
+	p := newPair(t)
+	made := p.buyer.Run(p.buyer.Admin.Token, "ledger", "receipt", p.refund(small, "succeeded used").ID, "--out", "order.json")
+	_, command, _ := strings.Cut(made.Stdout, "runtimeos ledger verify")
+	command, _, _ = strings.Cut(command, "\n")
+	contains(t, command, "--peer", p.key(p.seller))
+	checked := p.buyer.Run("", strings.Fields("ledger verify"+strings.ReplaceAll(command, "'", ""))...)
+	contains(t, checked.Stdout+checked.Stderr, "The receipt verifies.")
+}
