@@ -17,9 +17,12 @@ import (
 // MaxSize is the most bytes that a document may hold.
 const MaxSize = 16 << 20
 
+const oddSpaceMessage = "a no-break or wide space follows the colon, as in text pasted from a page; use a plain space"
+
 var (
 	tooDeep       = fmt.Sprintf("this is nested more than %d deep; flatten it", call.MaxDepth)
 	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
+	oddSpace      = regexp.MustCompile(`(?m)^ *(?:- +)*(?:[\pL\pN_./@*-]+|"[^"\n]*"|'[^'\n]*'):([\x{a0}\x{202f}\x{3000}])`)
 	unquotedValue = regexp.MustCompile(`^\s*(?:- +)?[\w.-]+: +(\S.*)$`)
 )
 
@@ -66,7 +69,7 @@ func (b *builder) parse() (body ast.Node) {
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		b.explain(err)
+		b.explain(err, tokens)
 		return nil
 	}
 	for _, doc := range parsed.Docs {
@@ -147,11 +150,34 @@ func (b *builder) checkIndent(at int) {
 	}
 }
 
+// oddSpaceAfterKey finds a no-break or wide space after a key, up to a line. The parser
+// takes it for text, and so stumbles only further on. In block or quoted text it is no mistake.
+func (b *builder) oddSpaceAfterKey(tokens token.Tokens, line int) (at int, found bool) {
+	i := 0
+	for _, m := range oddSpace.FindAllStringSubmatchIndex(b.text, -1) {
+		if at = m[2]; b.line(at) > line {
+			break
+		}
+		for i+1 < len(tokens) && b.offsets[tokens[i+1]] < at {
+			i++
+		}
+		quoted := tokens[i].Type == token.SingleQuoteType || tokens[i].Type == token.DoubleQuoteType
+		if !inBlockScalar(tokens, i) && (!quoted || b.offsets[tokens[i]] >= m[0]) {
+			return at, true
+		}
+	}
+	return 0, false
+}
+
 // explain turns the parser's error into a cause and a fix.
-func (b *builder) explain(err error) {
+func (b *builder) explain(err error, tokens token.Tokens) {
 	at, cause := 0, err.Error()
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		at, cause = b.offset(syntax.GetToken()), syntax.GetMessage()
+	}
+	if space, found := b.oddSpaceAfterKey(tokens, b.line(at)+1); found {
+		b.refuse(space, oddSpaceMessage)
+		return
 	}
 	has := func(words string) bool { return strings.Contains(cause, words) }
 	line := b.before(at) + b.text[at:b.lineEnd(at)]
@@ -185,7 +211,7 @@ func (b *builder) explain(err error) {
 	case strings.HasPrefix(value, "[") || strings.HasPrefix(value, "{"):
 		cause = "more follows the closing bracket; if this is an expression, put the whole value in quotes"
 	case strings.Contains(line, ":\u00a0"):
-		cause = "a no-break space follows the colon, as in text pasted from a page; use a plain space"
+		cause = oddSpaceMessage
 	default:
 		cause = fmt.Sprintf(`this is not valid YAML (%s); check the indentation here and on the next line, and that each key has ": " after it`, call.Shorten(cause, 80))
 	}

@@ -161,3 +161,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestANoBreakSpaceAfterAKeyIsNamedAtItsPlace(t *testing.T) {
+	for text, place := range map[string]string{
+		"agent:\u00a0support\nmodel: m\n":           "1:7",
+		"a: 1\nb:\u00a02\nc: 3\n":                   "2:3",
+		"a:\u00a0\n  b: 1\n":                        "1:3",
+		"a:\u202f1\n\n# note\n\nb: 2\n":             "1:3",
+		"a:\n  - b:\u00a01\n    c: 2\n":             "2:7",
+		"a: |\n  Note:\u00a0x\nb:\u00a01\nc: 2\n":   "3:3",
+		"a: 'x\n  Note:\u00a0y'\nb:\u00a01\nc: 2\n": "3:3",
+	} {
+		if got := describe([]byte(text)); !strings.HasPrefix(got, "f.yaml:"+place+": "+oddSpaceMessage) {
+			t.Errorf("%q gives %s", text, got)
+		}
+	}
+	mustParse(t, "a: Note:\u00a0x\nb: |\n  Note:\u00a0y\n")
+}
