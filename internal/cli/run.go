@@ -110,17 +110,19 @@ func (a *app) runAgent(ctx context.Context, agent *harness.Agent, o harness.Opti
 	result, err := harness.Run(ctx, agent, o)
 
 	// Whatever is not tidied here expires, and a token that may not end the run leaves it to its opener.
-	if result.Status == harness.Done && err == nil && !standingRun(ctx, given, result.Run) {
+	_, mistaken := errors.AsType[document.Problems](err)
+	over := result.Status == harness.Done && err == nil || mistaken && o.Resume == ""
+	if over && result.Run != "" && !standingRun(ctx, given, result.Run) {
 		_ = o.Client.EndRun(ctx, result.Run)
 	}
-	if lent.ID != "" && (result.Run == "" || result.Status == harness.Done && err == nil) {
+	if lent.ID != "" && (result.Run == "" || over) {
 		_ = given.Do(ctx, http.MethodDelete, "/v1/tokens/"+url.PathEscape(lent.ID), nil, nil)
 	}
 	resume := a.command("run", agent.File, "--resume", result.Run)
 	switch {
 	case errors.Is(err, harness.ErrNoTask):
 		return badInputf("there is no task; give one after %s, or add \"task\" to it", agent.File)
-	case err != nil && result.Run != "" && !errors.Is(err, harness.ErrTakenOver) && (result.Steps > 0 || errors.Is(err, client.ErrUnreachable) || ctx.Err() != nil):
+	case err != nil && !mistaken && result.Run != "" && !errors.Is(err, harness.ErrTakenOver) && (result.Steps > 0 || errors.Is(err, client.ErrUnreachable) || ctx.Err() != nil):
 		a.log.Line("To go on:")
 		a.log.Command(2, resume)
 		return err
@@ -145,18 +147,45 @@ func (a *app) showProgress(e harness.Event) {
 		a.log.Hang("● ", screen.Cyan, screen.Bold, e.Run)
 	case "wait":
 		a.log.Hang(fmt.Sprintf("%3d  %-9s ", e.Step, e.Kind), screen.Yellow, screen.Plain, e.Text)
+		a.showWaits(e.Waits)
 	default:
 		a.log.Hang(fmt.Sprintf("%3d  %-9s ", e.Step, e.Kind), screen.Dim, screen.Plain, e.Text)
 	}
 }
 
+// showWaits says what a person does about each call that waits.
+func (a *app) showWaits(waits []client.Decision) {
+	for _, d := range waits {
+		if d.Status == client.Pending {
+			a.log.Line("An approver answers in the console, or with:")
+			a.log.Command(2, a.command("approve", d.ID))
+		} else {
+			a.log.Line("Look in the system that the call went to, and settle it with one of:")
+			a.log.Command(2, a.command("settle", d.ID, "--outcome", "succeeded"))
+			a.log.Command(2, a.command("settle", d.ID, "--outcome", "failed"))
+		}
+	}
+}
+
+func spentOn(r harness.Result) string {
+	steps := screen.Count(r.Steps, "step")
+	switch {
+	case r.Unpriced == 0:
+		return fmt.Sprintf("%s and %s USD", steps, r.Cost)
+	case r.Cost == "0":
+		return steps + ", unpriced"
+	}
+	return fmt.Sprintf("%s and %s USD, with %s", steps, r.Cost, screen.Count(r.Unpriced, "unpriced call"))
+}
+
 // showRunResult puts only the answer on standard output.
 func (a *app) showRunResult(out *screen.Screen, r harness.Result, resume string) {
-	spent := fmt.Sprintf("%s and %s USD", screen.Count(r.Steps, "step"), r.Cost)
+	spent := spentOn(r)
 	a.log.Blank()
 	switch {
 	case r.Status == harness.Waiting:
 		a.log.Hang("Waiting: ", screen.Yellow, screen.Plain, r.Reason)
+		a.showWaits(r.Waits)
 		a.log.Line("Once a person has answered, go on with:")
 		a.log.Command(2, resume)
 	case r.Status == harness.Failed:

@@ -33,6 +33,9 @@ type Agent struct {
 	// MaxCost is in USD, and nil for no cap.
 	MaxCost *call.Decimal
 	Verify  []Check
+
+	// root is the file as it was read, which places the mistakes that only the Runtime can show.
+	root *document.Node
 }
 
 // Model is a model behind the gateway.
@@ -78,7 +81,7 @@ func Load(path string) (*Agent, error) {
 	}
 	n.Keys("agent", "model", "instructions", "task", "documents", "max_steps", "timeout", "max_cost", "verify")
 	a := &Agent{
-		File: path, Name: filled(n.Require("agent")), Model: readModel(n.Require("model")),
+		File: path, root: n, Name: filled(n.Require("agent")), Model: readModel(n.Require("model")),
 		Task: strings.TrimSpace(n.Get("task").Text()), MaxSteps: positive(n.Get("max_steps"), 30), Timeout: 10 * time.Minute,
 	}
 	a.Instructions = a.readInstructions(n.Require("instructions"))

@@ -211,3 +211,9 @@ func costOf(d client.Decision) (total call.Decimal) {
 	}
 	return total
 }
+
+// unpriced reports whether a model answered, and the Runtime could not say at what cost.
+func unpriced(d client.Decision) bool {
+	e := lastExecution(d)
+	return e.Outcome == client.Succeeded && e.Cost == ""
+}

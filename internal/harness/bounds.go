@@ -29,7 +29,7 @@ func (r *run) affordable() error {
 	}
 	switch {
 	case r.Steps >= r.agent.MaxSteps && rejected:
-		return fail(LayerVerification, "It has taken its max_steps of %d, and its answer failed a check. %s", r.agent.MaxSteps, call.Shorten(fault, 600))
+		return fail(LayerVerification, "It has taken its max_steps of %d, and its answer failed a check. %s", r.agent.MaxSteps, call.Shorten(oneLine(fault), 600))
 	case r.Steps >= r.agent.MaxSteps:
 		return fail(LayerBudget, "It has taken its max_steps of %d, and is not done.", r.agent.MaxSteps)
 	case r.agent.MaxCost != nil && r.Cost.Cmp(*r.agent.MaxCost) >= 0:
@@ -95,14 +95,14 @@ func (w *waiting) Error() string {
 // wait saves the state, and returns once the first of the calls has moved on.
 func (r *run) wait(ctx context.Context, w *waiting) error {
 	if !r.options.Wait {
-		return &halt{reason: w.Error()}
+		return &halt{reason: w.Error(), waits: w.on}
 	}
 	r.Status, r.Reason = Waiting, w.Error()
 	if err := r.save(ctx); err != nil {
 		return err
 	}
 	d := w.on[0]
-	r.tell("wait", d.ID, "%s", r.Reason)
+	r.report(Event{Kind: "wait", Text: r.Reason, Decision: d.ID, Waits: w.on})
 	var err error
 	if d.Status == client.Pending {
 		_, err = r.client.Wait(ctx, d.ID)

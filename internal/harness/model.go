@@ -113,6 +113,10 @@ func (r *run) think(ctx context.Context) error {
 		switch passing := reply.status == http.StatusTooManyRequests || reply.status == http.StatusRequestTimeout || reply.status >= 500; {
 		case err != nil:
 			return err
+		case reply.status == http.StatusOK && r.agent.MaxCost != nil && unpriced(d):
+			r.Steps++
+			return fail(LayerBudget, "The call to %[1]q has no price, so its max_cost of %[2]s cannot hold. Add upstreams.%[3]s.prices.%[1]s to the config, "+
+				"with its input and output prices and any tier that it uses.", r.agent.Model.Name, r.agent.MaxCost, r.agent.Model.Upstream)
 		case reply.status == http.StatusOK:
 			return r.take(ctx, reply, d, time.Since(began))
 		case d.Status == client.Pending, d.Status == client.Permitted:
@@ -158,7 +162,9 @@ func (r *run) ask(ctx context.Context, p prompt) (reply response, d client.Decis
 	}
 	if id := reply.header.Get("Runtimeos-Decision"); id != "" {
 		d, err = r.client.Decision(ctx, id)
-		r.Cost = r.Cost.Add(costOf(d))
+		if r.Cost = r.Cost.Add(costOf(d)); unpriced(d) {
+			r.Unpriced++
+		}
 	}
 	return reply, d, err
 }
@@ -172,7 +178,11 @@ func (r *run) take(ctx context.Context, reply response, d client.Decision, took 
 	t.Text, t.Calls = strings.TrimSpace(t.Text), t.Calls[:min(len(t.Calls), maxTurnCalls)]
 	r.admit(t, cutOff)
 	r.Turns, r.Called = append(r.Turns, t), r.Called || len(t.Calls) > 0
-	r.tell("model", d.ID, "%s, %s, %s USD", r.agent.Model.Name, took.Round(time.Millisecond), costOf(d))
+	cost := costOf(d).String() + " USD"
+	if unpriced(d) {
+		cost = "unpriced"
+	}
+	r.tell("model", d.ID, "%s, %s, %s", r.agent.Model.Name, took.Round(time.Millisecond), cost)
 	switch {
 	case len(t.Calls) > 0:
 	case cutOff, len(t.Text) > maxAnswer:

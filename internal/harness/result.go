@@ -60,6 +60,10 @@ type Result struct {
 	Steps int `json:"steps"`
 	// Cost is a decimal, in USD.
 	Cost string `json:"cost"`
+	// Unpriced counts the model calls that have no price, which Cost lacks.
+	Unpriced int `json:"unpriced_calls,omitempty"`
+	// Waits are the calls that need a person, if it is Waiting.
+	Waits []client.Decision `json:"-"`
 	// Decisions are those on the model's tool calls and searches, in order, as they
 	// stand at the end. Model calls and verify's reads are left out.
 	Decisions []client.Decision `json:"decisions"`
@@ -74,4 +78,6 @@ type Event struct {
 	// Text may hold what a model or a tool wrote.
 	Text     string
 	Decision string
+	// Waits are the calls that need a person, in a wait.
+	Waits []client.Decision
 }

@@ -38,6 +38,7 @@ type halt struct {
 	layer  Layer
 	reason string
 	outage bool
+	waits  []client.Decision
 }
 
 func (h *halt) Error() string { return h.reason }
@@ -77,7 +78,9 @@ func Run(ctx context.Context, agent *Agent, o Options) (Result, error) {
 	}
 	err = r.save(ctx)
 	result := r.result()
-	result.Outage = halted && h.outage
+	if halted {
+		result.Outage, result.Waits = h.outage, h.waits
+	}
 	return result, err
 }
 
@@ -158,17 +161,21 @@ func (r *run) step(ctx context.Context) error {
 }
 
 func (r *run) tell(kind, decision, format string, args ...any) {
+	r.report(Event{Kind: kind, Text: fmt.Sprintf(format, args...), Decision: decision})
+}
+
+func (r *run) report(e Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.options.Progress != nil {
-		r.options.Progress(Event{Run: r.id, Step: r.Steps, Kind: kind, Text: fmt.Sprintf(format, args...), Decision: decision})
+	if e.Run, e.Step = r.id, r.Steps; r.options.Progress != nil {
+		r.options.Progress(e)
 	}
 }
 
 func (r *run) result() Result {
 	result := Result{
 		Status: cmp.Or(r.Status, Working), Answer: r.Answer, Verified: r.Checked, Layer: r.Layer, Reason: r.Reason,
-		Steps: r.Steps, Cost: r.Cost.String(), Decisions: []client.Decision{},
+		Steps: r.Steps, Cost: r.Cost.String(), Unpriced: r.Unpriced, Decisions: []client.Decision{},
 	}
 	if r.id != client.CurrentRun {
 		result.Run = r.id

@@ -45,6 +45,7 @@ type state struct {
 
 	Steps      int           `json:"steps"`
 	Cost       call.Decimal  `json:"cost"`
+	Unpriced   int           `json:"unpriced,omitempty"` // model calls that Cost lacks
 	Worked     time.Duration `json:"worked"`
 	Rejections int           `json:"rejections,omitempty"` // answers that failed verification
 	Recent     []string      `json:"recent,omitempty"`     // a digest of each of the last turns

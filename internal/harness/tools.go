@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -28,6 +29,7 @@ type tool struct {
 	} `json:"annotations"`
 
 	action string // empty for the harness's own
+	effect string // the policy's
 }
 
 // toolbox is the tools inside the agent's boundary, and the harness's own.
@@ -55,11 +57,18 @@ func fitName(name string, taken bool) string {
 
 func (r *run) listTools(ctx context.Context) (*toolbox, error) {
 	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2025-11-25"}}
-	reply, err := r.post(ctx, r.client, "/mcp", header, []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
+	reply, err := r.post(ctx, r.client, "/mcp", header, []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"_meta":{"runtimeos/effects":true}}}`))
 	if err != nil {
 		return nil, fmt.Errorf("listing tools: %w", err)
 	}
-	var list struct{ Result *struct{ Tools []*tool } }
+	var list struct {
+		Result *struct {
+			Tools []*tool
+			Meta  struct {
+				Effects map[string]string `json:"runtimeos/effects"`
+			} `json:"_meta"`
+		}
+	}
 	if json.Unmarshal(reply.body, &list) != nil || list.Result == nil {
 		return nil, fmt.Errorf("listing tools: %s", reply.message())
 	}
@@ -70,6 +79,7 @@ func (r *run) listTools(ctx context.Context) (*toolbox, error) {
 		if t.action, t.Name = t.Name, fitName(t.Name, builtIn(t.Name) != nil); len(t.Schema) == 0 {
 			t.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
+		t.effect = list.Result.Meta.Effects[t.action]
 		box.add(t)
 		entries = append(entries, documents.Hit{File: t.Name, Heading: hump.ReplaceAllString(t.action, "$1 $2"), Text: t.Description})
 		size += len(t.Description) + len(t.Schema)
@@ -85,7 +95,8 @@ func (r *run) listTools(ctx context.Context) (*toolbox, error) {
 	return box, r.checkNames(box)
 }
 
-// checkNames finds the tools that the agent's file names, and that the agent does not have.
+// checkNames finds the tools that the agent's file names and the agent does not have,
+// and the checks that would do more than read.
 func (r *run) checkNames(box *toolbox) error {
 	var actions []string
 	for _, t := range box.all {
@@ -93,18 +104,36 @@ func (r *run) checkNames(box *toolbox) error {
 			actions = append(actions, t.action)
 		}
 	}
-	names := r.namedTools()
-	for _, check := range r.agent.Verify {
-		if check.Action != "" {
-			names = append(names, check.Action)
+	var problems document.Problems
+	find := func(n *document.Node) *tool {
+		name := strings.TrimSpace(n.Text())
+		t := box.named(name)
+		if t == nil && n != nil {
+			problems = append(problems, n.Problem("this names the tool %q, which is not inside the boundary of %s%s", call.Shorten(name, 80), r.agent.Name, document.Hint(name, actions)))
+		}
+		return t
+	}
+	root := r.agent.root
+	for _, body := range root.Get("documents").OneOrMore() {
+		find(body.Get("tool"))
+	}
+	if choice := r.agent.Model.ToolChoice; choice != "" && choice != "auto" && choice != "required" {
+		find(root.Get("model").Get("tool_choice"))
+	}
+	for _, check := range root.Get("verify").OneOrMore() {
+		if check.Kind() != document.Map {
+			continue
+		}
+		if t := find(check.Get("action")); t != nil && t.effect != "read" {
+			problems = append(problems, check.Get("action").Problem("%s", NotARead(cmp.Or(t.action, t.Name), t.effect)))
 		}
 	}
-	for _, name := range names {
-		if box.named(name) == nil {
-			return fmt.Errorf("%s names the tool %q, which is not inside the boundary of %s%s", r.agent.File, call.Shorten(name, 80), r.agent.Name, document.Hint(name, actions))
-		}
-	}
-	return nil
+	return problems.Err()
+}
+
+// NotARead says why an action with an effect cannot be a check.
+func NotARead(action, effect string) string {
+	return fmt.Sprintf("a check would really run %q, whose effect in the policy is %s; name an action whose effect is read", action, cmp.Or(effect, "not known"))
 }
 
 func (r *run) namedTools() (names []string) {

@@ -20,6 +20,9 @@ const (
 	maxRejections = 3
 	keptOutput    = 4000 // the last bytes of a command's output
 	notDone       = "You are not done, because verification failed. "
+
+	// These are how a shell says that it could not start a command.
+	exitNotExecutable, exitNotFound = 126, 127
 )
 
 // checks returns a call for each of verify's reads.
@@ -64,10 +67,10 @@ func (r *run) verify(ctx context.Context, t *turn) error {
 
 // reject saves before the model is told, since that records a command's output and taints the run with it.
 func (r *run) reject(ctx context.Context, t *turn, fault string) error {
-	r.tell("verify", "", "%s", fault)
+	r.tell("verify", "", "%s", oneLine(fault))
 	t.Over, t.Checks, t.Feedback = true, nil, notDone+fault
 	if r.Rejections++; r.Rejections >= maxRejections {
-		return fail(LayerVerification, "The agent said %d times that it was done. %s", r.Rejections, call.Shorten(fault, 600))
+		return fail(LayerVerification, "The agent said %d times that it was done. %s", r.Rejections, call.Shorten(oneLine(fault), 600))
 	}
 	return r.save(ctx)
 }
@@ -115,9 +118,15 @@ func (r *run) checkCommand(ctx context.Context, words []string, answer string) (
 		return "", fail(LayerVerification, "The verify command could not be started: %v.", err)
 	}
 	said := strings.TrimSpace(strings.ToValidUTF8(string(output), ""))
+	if code := exit.ExitCode(); code == exitNotExecutable || code == exitNotFound {
+		return "", fail(LayerVerification, "The verify command could not be started (%v). %s", exit, call.Shorten(oneLine(said), 600))
+	}
 	r.taints = r.taints || said != ""
 	return strings.TrimSpace(fmt.Sprintf("The check ended with %v.\n%s", exit, said)), nil
 }
+
+// oneLine fits output into a line of progress, or a reason.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // tail keeps the end of what is written to it.
 type tail []byte

@@ -105,11 +105,18 @@ func (rt *Runtime) PolicyFailed(err error) {
 
 // Policy describes the active policy.
 func (rt *Runtime) Policy(_ context.Context, who call.Caller) (view.Policy, error) {
+	v, err := rt.PolicyWithSource(who)
+	v.Source = nil
+	return v, err
+}
+
+// PolicyWithSource is Policy with its files, which the same roles can read in the ledger.
+func (rt *Runtime) PolicyWithSource(who call.Caller) (view.Policy, error) {
 	if err := allow(who, "read the policy", call.RoleAdmin, call.RoleAuditor); err != nil {
 		return view.Policy{}, err
 	}
 	s := rt.store.Snapshot()
-	v := view.Policy{Version: s.Policy.Version, Digest: s.Policy.Digest, Since: s.Since, Warnings: []string{}}
+	v := view.Policy{Version: s.Policy.Version, Digest: s.Policy.Digest, Since: s.Since, Warnings: []string{}, Source: new(view.PolicySource(s.Policy.Source))}
 	for _, warning := range s.Policy.Warnings {
 		v.Warnings = append(v.Warnings, warning.String())
 	}

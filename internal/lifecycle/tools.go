@@ -146,7 +146,7 @@ func (rt *Runtime) offered(who call.Caller, wanted func(*store.Tool) bool) ([]To
 		if err != nil || !decision.Offered(s.Policy, who.Name, name) {
 			continue
 		}
-		tool := Tool{Action: name, Upstream: known.Upstream, Kind: known.Kind, Schema: known.Body.Schema, Definition: known.Body.Definition}
+		tool := Tool{Action: name, Upstream: known.Upstream, Kind: known.Kind, Schema: known.Body.Schema, Definition: known.Body.Definition, Effect: string(action.Effect)}
 		if action.Description != "" || len(action.Mask) > 0 {
 			var fields map[string]json.RawMessage
 			if err := json.Unmarshal(tool.Definition, &fields); err != nil {

@@ -116,6 +116,8 @@ type Tool struct {
 	// Definition is the tool as an MCP tools/list entry, under the name Action.
 	// An action of another Kind has at least a name and a description.
 	Definition json.RawMessage `json:"definition"`
+	// Effect is the policy's, in a list for an agent. No upstream or peer can set it.
+	Effect string `json:"-"`
 }
 
 // Observer is told of this process's work, for metrics and traces. The context that

@@ -79,6 +79,14 @@ type Policy struct {
 	Since    time.Time `json:"since"`
 	Warnings []string  `json:"warnings"`
 	Error    string    `json:"error,omitempty" doc:"Why the file on disk was not loaded. The last good policy stays."`
+
+	Source *PolicySource `json:"source,omitempty" doc:"Its files, if they were asked for."`
+}
+
+// PolicySource is the text of a policy's files, by their paths.
+type PolicySource struct {
+	Documents map[string]string `json:"documents"`
+	Data      map[string]string `json:"data,omitempty"`
 }
 
 // Delegation is part of a boundary, handed on.

@@ -213,7 +213,7 @@ func TestTheCommandWithTheAdminsToken(t *testing.T) {
 	first := d.Run("", "run", file, "Refund C1.", "--principal", "ann@example.com")
 	ask := d.Admin.Decisions("status=pending")[0]
 	equal(t, "waiting", []any{first.Code, first.Stdout, ask.Context.Principal}, "[1  ann@example.com]")
-	has(t, first.Stderr, "waits for approval", "--resume "+ask.Context.Run)
+	has(t, first.Stderr, "waits for approval", " approve "+ask.ID, "--resume "+ask.Context.Run)
 	d.Person("lead@example.com").Approve(ask.ID)
 	second := d.Run("", "run", file, "--resume", ask.Context.Run)
 	equal(t, "done", []any{second.Code, d.refunds("C1"), runtimetest.Get[view.Page[view.Run]](d.Admin, "/v1/runs").Items}, "[0 [600] []]")

@@ -22,6 +22,10 @@ type haltRequest struct {
 	Reason   string `json:"reason" example:"Refunds look wrong." doc:"Why. It is recorded."`
 }
 
+type policyQuery struct {
+	With string `json:"with,omitempty" enum:"source" doc:"Add the text of its files."`
+}
+
 type resumeRequest struct {
 	Lost string `json:"lost,omitempty" enum:"forgive" doc:"After the store went back in time: take the lost records to have spent nothing. It is recorded."`
 }
@@ -62,7 +66,10 @@ func (a *api) operatorRoutes() {
 		route: "GET /v1/policy", id: "getPolicy", tag: "operations",
 		summary: "Name the active policy",
 		doc:     "Its version, digest and warnings, and why the file on disk was not loaded if it was not.",
-	}, func(ctx context.Context, r *request[none]) (view.Policy, error) {
+	}, func(ctx context.Context, r *request[policyQuery]) (view.Policy, error) {
+		if r.in.With == "source" {
+			return a.Runtime.PolicyWithSource(r.who)
+		}
 		return a.Runtime.Policy(ctx, r.who)
 	})
 	a.add(operation{

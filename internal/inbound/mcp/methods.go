@@ -85,6 +85,9 @@ func (h *handler) initialize(ctx context.Context, req *request) reply {
 	return r
 }
 
+// metaEffects asks tools/list for the effect that the policy gives each tool.
+const metaEffects = "runtimeos/effects"
+
 const cannotList = "The Runtime could not list its tools. Try again shortly."
 
 func (h *handler) listTools(ctx context.Context, req *request) reply {
@@ -104,6 +107,13 @@ func (h *handler) listTools(ctx context.Context, req *request) reply {
 		}
 	}
 	result := wire.Object{}.With("tools", wire.Array(definitions))
+	if string(req.meta.Get(metaEffects)) == "true" {
+		effects := map[string]any{}
+		for _, tool := range tools {
+			effects[tool.Action] = tool.Effect
+		}
+		result = result.With("_meta", wire.Object{}.With(metaEffects, call.Canonical(effects)).JSON())
+	}
 	if req.stateless {
 		result = uncached(result)
 	}
