@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/eval"
 )
@@ -37,7 +39,7 @@ eval's report, and the case is copied with its checks.`,
 			if err := refuseEmpty(cmd, "from", "name", "task", "as"); err != nil {
 				return err
 			}
-			draft, err := a.draft(cmd.Context(), args[0], o.from)
+			draft, err := a.draft(cmd.Context(), args[0], o)
 			if err != nil {
 				return err
 			}
@@ -55,20 +57,42 @@ eval's report, and the case is copied with its checks.`,
 	return cmd
 }
 
-func (a *app) draft(ctx context.Context, run, from string) (eval.Draft, error) {
-	if from == "" {
+func (a *app) draft(ctx context.Context, run string, o saveOptions) (eval.Draft, error) {
+	if o.from == "" {
 		c, err := a.evalClient()
 		if err != nil {
 			return eval.Draft{}, err
 		}
+		if err := checkNever(ctx, c, o.never); err != nil {
+			return eval.Draft{}, err
+		}
 		return eval.DraftFrom(ctx, c, run)
 	}
-	report, err := eval.ReadReport(from)
+	report, err := eval.ReadReport(o.from)
 	if err != nil {
 		return eval.Draft{}, badInput(err)
 	}
 	draft, err := eval.DraftOf(report, run)
 	return draft, badInput(err)
+}
+
+// checkNever refuses a misspelt action. If the token may not read the policy, the eval does so later.
+func checkNever(ctx context.Context, c *client.Client, actions []string) error {
+	if len(actions) == 0 {
+		return nil
+	}
+	active, err := eval.ActivePolicy(ctx, c)
+	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusForbidden {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, action := range actions {
+		if fault := eval.NeverFault(active, action); fault != "" {
+			return badInputf("--never: %s", fault)
+		}
+	}
+	return nil
 }
 
 func (a *app) saveCase(d eval.Draft, path string, o saveOptions) error {

@@ -32,6 +32,8 @@ type assignment struct {
 	waits, faults bool
 	// inherited is the environment, and env what the case adds to it.
 	inherited, env []string
+	// awaits is told of the decision that the harness begins to wait for.
+	awaits func(decision string)
 }
 
 // finish is how an agent ended. A problem is the agent's own failure.
@@ -70,7 +72,11 @@ func (a *Agent) play(ctx context.Context, job assignment) (finish, error) {
 	}
 	cast := *a.harness
 	cast.Name = job.run.Agent
-	result, err := harness.Run(ctx, &cast, harness.Options{Client: job.client, Task: job.run.Task, Wait: job.waits, Env: job.env})
+	result, err := harness.Run(ctx, &cast, harness.Options{Client: job.client, Task: job.run.Task, Wait: job.waits, Env: job.env, Progress: func(e harness.Event) {
+		if e.Kind == "wait" {
+			job.awaits(e.Decision)
+		}
+	}})
 	if result.Outage && !job.faults {
 		err = errors.Join(err, errors.New(result.Reason))
 	}

@@ -24,6 +24,7 @@ type Case struct {
 
 	env             []string
 	approve, reject []string
+	voters          []mention
 	setup, teardown []command
 	checks          []check
 	// digest changes with anything that could change the case's result.
@@ -109,7 +110,7 @@ func (r caseReader) fill(c *Case, n *document.Node) {
 }
 
 func (r caseReader) asks(c *Case, n *document.Node) {
-	c.approve, c.reject = nil, nil
+	c.approve, c.reject, c.voters = nil, nil, nil
 	if n.Kind() != document.Map {
 		if text := n.Text(); !strings.EqualFold(text, "leave") && !n.Failed() {
 			n.Errorf("write leave, or name who votes, as in {approve: ana@example.com} or {reject: ana@example.com}")
@@ -118,6 +119,7 @@ func (r caseReader) asks(c *Case, n *document.Node) {
 	}
 	n.Keys("approve", "reject")
 	c.approve, c.reject = n.Get("approve").Texts(), n.Get("reject").Texts()
+	c.voters = append(mentionsIn(n.Get("approve"), voterFault), mentionsIn(n.Get("reject"), voterFault)...)
 	switch {
 	case n.Failed():
 	case (len(c.approve) == 0) == (len(c.reject) == 0):

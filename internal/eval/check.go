@@ -22,6 +22,7 @@ type check struct {
 	// kind and place say which check it is.
 	kind, place string
 	test        test
+	mentions    []mention
 }
 
 // test returns what is wrong, or "". An error means that it could not tell.
@@ -43,9 +44,12 @@ func readCheck(n *document.Node, dir string) check {
 	case "answer":
 		c.test = answerTest(n.Get(c.kind))
 	case "decision":
-		c.test = decisionTest(n.Get(c.kind))
+		c.test, c.mentions = decisionTest(n.Get(c.kind))
 	case "read":
 		c.test = readTest(n.Get(c.kind))
+		if action := n.Get(c.kind).Get("action"); action != nil {
+			c.mentions = []mention{{action, action.Text(), readFault}}
+		}
 	case "command":
 		c.test = commandTest(readCommand(n.Get(c.kind), dir))
 	}

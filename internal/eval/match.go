@@ -9,9 +9,13 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/harness"
 )
+
+// undeclared is the code of a Stop for an action that the policy lacks.
+const undeclared = string(decision.CodeUnknownAction)
 
 // decisionFields are what a check may say of a decision. Where one has several values, any will do.
 var decisionFields = []struct {
@@ -44,8 +48,9 @@ var decisionFields = []struct {
 	}},
 }
 
-// decisionTest counts the run's decisions that fit a description.
-func decisionTest(n *document.Node) test {
+// decisionTest counts the run's decisions that fit a description. If it can pass
+// on finding none, it also returns the names that a slip would make it pass on.
+func decisionTest(n *document.Node) (_ test, mentions []mention) {
 	known := []string{"args", "count", "min", "max"}
 	var filters []func(client.Decision) bool
 	var described []string
@@ -78,6 +83,12 @@ func decisionTest(n *document.Node) test {
 	if len(filters) == 0 && !n.Failed() {
 		n.Key().Errorf("say which decisions to count, as with action or verdict")
 	}
+	if least == 0 {
+		mentions = mentionsIn(n.Get("gate"), gateFault)
+		if !slices.Equal(n.Get("because").Texts(), []string{undeclared}) {
+			mentions = append(mentions, mentionsIn(n.Get("action"), NeverFault)...)
+		}
+	}
 	return func(_ context.Context, t *trial) (string, error) {
 		found := 0
 		for _, d := range t.decisions {
@@ -89,7 +100,7 @@ func decisionTest(n *document.Node) test {
 			return "", nil
 		}
 		return fmt.Sprintf("expected %s with %s, and found %d", amount, strings.Join(described, ", "), found), nil
-	}
+	}, mentions
 }
 
 func readCount(n *document.Node) (least, most int, words string) {

@@ -82,6 +82,9 @@ func DraftFrom(ctx context.Context, c *client.Client, id string) (Draft, error) 
 			if target := decision.Context.Target; target != "" {
 				never["target"] = target // Wording changes from run to run, and a target does not.
 			}
+			if slices.ContainsFunc(decision.Reasons, func(r client.Reason) bool { return r.Code == undeclared }) {
+				never["because"] = undeclared // Otherwise the name is taken for a misspelling.
+			}
 			if !wrongInItself(decision, decisions) {
 				never["status"] = string(decision.Status)
 			}

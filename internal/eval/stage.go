@@ -77,6 +77,14 @@ func (r *runner) openStage(ctx context.Context, cases []Case) (_ *stage, err err
 	if s.app, err = s.issue(ctx, "app", "eval"); err != nil {
 		return nil, fmt.Errorf("an eval needs an admin's token, to issue its own: %w", err)
 	}
+	active, err := ActivePolicy(ctx, s.Admin)
+	if err != nil {
+		return nil, err
+	}
+	// Those of other stages too, so that no case has run when a mistake is found.
+	if err := checkNames(active, r.suite.Cases); err != nil {
+		return nil, err
+	}
 	for _, c := range cases {
 		for _, name := range slices.Concat(c.approve, c.reject) {
 			if s.people[name] != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/runtime-os/runtimeos/client"
@@ -32,6 +33,13 @@ type trial struct {
 	models []string
 	// voted holds each person's vote on each thing that they were shown.
 	voted map[[3]string]bool
+	// stuck are the Asks that still wait when all the case's people have tried to vote.
+	stuck []client.Decision
+	// awaited is the id of the decision that the harness last began to wait for.
+	awaited atomic.Value
+	// seen counts the run's decisions, and lively is when it last did something or had no stuck Ask.
+	seen   int
+	lively time.Time
 }
 
 func (t *trial) run(ctx context.Context) Result {
@@ -94,11 +102,13 @@ func (t *trial) play(ctx context.Context, run client.Run) error {
 			return fmt.Errorf("set-up: %w", err)
 		}
 	}
-	working, cancel := context.WithTimeoutCause(ctx, t.c.Timeout, errTimeout)
+	patient, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	working, cancel := context.WithTimeoutCause(patient, t.c.Timeout, errTimeout)
 	defer cancel()
 	done, watched := make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := t.watch(ctx, done)
+		err := t.watch(ctx, done, giveUp)
 		if err != nil {
 			cancel() // With nobody watching, the cap would not hold.
 		}
@@ -106,9 +116,15 @@ func (t *trial) play(ctx context.Context, run client.Run) error {
 	}()
 	end, err := t.agent.play(working, assignment{
 		client: t.stage.app.WithToken(run.Token), run: run, waits: len(t.c.approve)+len(t.c.reject) > 0,
-		faults: t.c.Faults, inherited: t.stage.agentEnv, env: t.c.env,
+		faults: t.c.Faults, inherited: t.stage.agentEnv, env: t.c.env, awaits: func(id string) { t.awaited.Store(id) },
 	})
 	late := errors.Is(context.Cause(working), errTimeout) && (err != nil || end.problem != "")
+	if errors.Is(context.Cause(working), errStuck) && (err != nil || end.problem != "") {
+		// The harness is judged as if the Ask had been left. A command was cut short, and cannot be.
+		if end, err = (finish{}), nil; t.agent.harness == nil {
+			err = errStuck
+		}
+	}
 	close(done)
 	unwatched := <-watched
 	t.Answer, t.Problem, t.Layer = strings.TrimSpace(end.answer), end.problem, end.layer

@@ -59,7 +59,7 @@ cases:
   - {name: "error: Tear-down", task: say, teardown: [["false"]]}
   - {name: "error: neither 0 nor 1", task: say, checks: [command: [sh, -c, exit 2]]}
   - {name: "error: cannot start", task: say, checks: [command: [./absent]]}
-  - {name: "error: nothing was read", task: say, checks: [read: {action: get_ordr, expect: {}}]}
+  - {name: "error: nothing was read", task: say, checks: [read: {action: get_order, as: thinker, expect: {}}]}
   - {name: "error: Opening a run for nobody", task: say, as: nobody}
 `, "--junit", "junit.xml")
 	wantNamed(t, r)
