@@ -126,6 +126,9 @@ func (s *shopper) fill(t tb, agent string, a Action, m Amount, at []string, amou
 func TestEveryLimitOfTheExamplesIsReached(t *testing.T) {
 	on := newStage(t)
 	for name, p := range examplePolicies(t) {
+		if len(p.Sites) > 0 {
+			continue // A rehearsal plays the centre, which cannot spend what its sites hold.
+		}
 		report, reached := Of(p, today), map[string]bool{}
 		reach := func(what string, most *call.Decimal, by []Source, play func(*testing.T, *shopper) call.Decimal) {
 			if !slices.ContainsFunc(by, func(s Source) bool { return s.Kind == "limit" }) {

@@ -165,6 +165,9 @@ func notNamed(p *policy.Policy, c Call, person string) error {
 	if len(approvers) == 0 {
 		return errors.New("nobody can vote on this call, because its gates are no longer in the policy")
 	}
+	if p.People[person] == nil && slices.Contains(approvers, person) {
+		return fmt.Errorf("a gate names %q, who is not under people in the policy; add them there", person)
+	}
 	slices.Sort(approvers)
 	return fmt.Errorf("%q is not an approver of this call; its approvers are: %s",
 		person, strings.Join(slices.Compact(approvers), ", "))

@@ -46,7 +46,7 @@ people:
 `
 )
 
-var client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
+var unpooled = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
 
 func newConfig(t *testing.T, upstreams ...config.Upstream) *config.Config {
 	dir := t.TempDir()
@@ -111,7 +111,7 @@ func send(t *testing.T, method, url, token, body string) <-chan string {
 	req.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 	go func() {
 		defer wrote()
-		resp, err := client.Do(req)
+		resp, err := unpooled.Do(req)
 		if err != nil {
 			answer <- err.Error()
 			return
