@@ -21,6 +21,7 @@ linters:
       excludes:
         - G104 # errcheck reports unchecked errors.
         - G204 # Running the commands that the operator configures is a feature.
+        - G702 # The same, found by taint analysis.
         - G304 # So is reading the files that the operator names.
         - G703 # The same, found by taint analysis.
       config:

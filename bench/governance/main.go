@@ -25,7 +25,7 @@ const usage = `Usage: go run ./bench/governance COMMAND [flags]
   agentdojo         Run AgentDojo's ground truth through the gateway.
   chart FOLDER      Draw the results in a folder.
 
-A command's -h lists its flags.`
+For a command's flags: COMMAND -h`
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -64,7 +64,7 @@ func (b *bench) startOwn(role string) (*server, string, error) {
 func serveEcho(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) //nolint:gosec // An echo on loopback.
+	_, _ = w.Write(body)
 }
 
 const (

@@ -125,7 +125,8 @@ func (d Draft) AddTo(path string, old []byte) ([]byte, error) {
 		return nil, err
 	}
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
-	at, indent, before := len(lines), "  ", root.Get("cases").Items()
+	var at int
+	indent, before := "  ", root.Get("cases").Items()
 	if root.Get("cases") == nil {
 		lines = append(slices.DeleteFunc(lines, func(string) bool { return text == "" }), "cases:")
 		at = len(lines)

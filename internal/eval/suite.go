@@ -20,8 +20,12 @@ const (
 	defaultParallel = 4
 	defaultTimeout  = 5 * time.Minute
 	defaultMaxDrop  = 0.05
-	// MaxParallel and MaxRepeats are the most that a suite or a flag may ask for.
-	MaxParallel, MaxRepeats = 256, 1000
+)
+
+// The most that a suite or a flag may ask for.
+const (
+	MaxParallel = 256
+	MaxRepeats  = 1000
 )
 
 // Suite is a suite's file, with its defaults filled and its paths absolute.

@@ -99,7 +99,7 @@ func (r *run) checkRead(ctx context.Context, check Check, c *toolCall) (fault st
 
 // checkCommand runs a command beside the agent's file, with the answer as its input, and with no token.
 func (r *run) checkCommand(ctx context.Context, words []string, answer string) (fault string, err error) {
-	cmd := exec.CommandContext(ctx, words[0], words[1:]...) //nolint:gosec // The agent's file names it.
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	var output tail
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = filepath.Dir(r.agent.File), strings.NewReader(answer), &output, &output, time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {

@@ -64,7 +64,7 @@ func TestSettingsThatTurnHooksOffAreWarnedOf(t *testing.T) {
 
 func TestAPanicOrAnEndlessInputDenies(t *testing.T) {
 	endless, w := io.Pipe()
-	defer w.Close()
+	defer func() { _ = w.Close() }()
 	event, _ := json.Marshal(map[string]any{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": t.TempDir(), "tool_name": "Bash", "tool_input": map[string]any{}})
 	for want, o := range map[string]Options{
 		"the hook failed: broken": {In: bytes.NewReader(event), Timeout: time.Minute},

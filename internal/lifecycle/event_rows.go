@@ -20,7 +20,7 @@ func (t *txn) readingKey(eventType string, subject *string) store.EventKey {
 // sealEvent encrypts a value so that it opens only in its own row.
 func (t *txn) sealEvent(key store.EventKey, value any) []byte {
 	plain, _ := call.Marshal(value) // It holds only text, times and JSON that was parsed.
-	return Vault{t}.cipher().Seal(nil, nil, plain, []byte(key.String()))
+	return Vault{t}.cipher().Seal(nil, nil, plain, []byte(key.String())) //nolint:gosec // The cipher draws its own nonce.
 }
 
 // openEvent returns what a row has sealed, or nil.

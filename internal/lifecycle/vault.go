@@ -53,7 +53,7 @@ func (v Vault) Put(at Slot, value any, expires time.Time) error {
 		return err
 	}
 	key := v.key(at)
-	v.t.PutSealed(key, v.cipher().Seal(nil, nil, plain, []byte(key.String())), expires)
+	v.t.PutSealed(key, v.cipher().Seal(nil, nil, plain, []byte(key.String())), expires) //nolint:gosec // The cipher draws its own nonce.
 	return nil
 }
 

@@ -110,8 +110,8 @@ func (p *plan) start() (*box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a socket: %w", err)
 	}
-	b := &box{bwrap: exec.Command(p.bwrap, p.args()...), control: os.NewFile(uintptr(pair[0]), "control")} //nolint:gosec // A descriptor is not negative.
-	theirs := os.NewFile(uintptr(pair[1]), "stage")                                                        //nolint:gosec // The same.
+	b := &box{bwrap: exec.Command(p.bwrap, p.args()...), control: os.NewFile(uintptr(pair[0]), "control")}
+	theirs := os.NewFile(uintptr(pair[1]), "stage")                                                       
 	rules, err1 := pipeOf(program)
 	hosts, err2 := pipeOf([]byte("127.0.0.1 localhost sandbox\n::1 localhost\n"))
 	b.bwrap.Env = []string{}
@@ -157,7 +157,7 @@ func (b *box) receive(control int) error {
 	}
 	var files []*os.File
 	for _, fd := range fds {
-		files = append(files, os.NewFile(uintptr(fd), "sandbox")) //nolint:gosec // A descriptor is not negative.
+		files = append(files, os.NewFile(uintptr(fd), "sandbox"))
 	}
 	if b.proc, b.scratch = files[0], files[1:len(watched)]; len(files) > len(watched) {
 		b.listener = files[len(watched)]

@@ -21,12 +21,12 @@ type RunState struct {
 type Account struct {
 	Tainted bool `json:"tainted"`
 	// Claim is set if the run has saved a state in the harness's form.
-	Claim    *Claim  `json:"claim,omitempty" doc:"What the harness says of the run."`
-	Cost     string  `json:"cost" doc:"Of its model calls, in USD."`
-	Tokens   int64   `json:"tokens"`
-	ModelMS  int64   `json:"model_ms"`
-	ToolMS   int64   `json:"tool_ms"`
-	PeopleMS int64   `json:"people_ms" doc:"Spent waiting for votes. Calls that overlap each count in full."`
+	Claim    *Claim    `json:"claim,omitempty" doc:"What the harness says of the run."`
+	Cost     string    `json:"cost" doc:"Of its model calls, in USD."`
+	Tokens   int64     `json:"tokens"`
+	ModelMS  int64     `json:"model_ms"`
+	ToolMS   int64     `json:"tool_ms"`
+	PeopleMS int64     `json:"people_ms" doc:"Spent waiting for votes. Calls that overlap each count in full."`
 	Calls    []RunCall `json:"calls"`
 }
 

@@ -67,7 +67,7 @@ func (h *host) inside(fn func() error) error {
 		runtime.LockOSThread() // It is never unlocked, so it ends with the goroutine.
 		f, err := os.Open("/var/run/netns/" + h.namespace)
 		if err == nil {
-			defer f.Close()
+			defer func() { _ = f.Close() }()
 			if err = unix.Setns(int(f.Fd()), unix.CLONE_NEWNET); err == nil {
 				err = fn()
 			}
@@ -119,7 +119,7 @@ func (h *host) start() {
 	h.t.Helper()
 	log, err := os.OpenFile(filepath.Join(h.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(h.t, err)
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	h.server = child.Command(h.dir, runtimetest.Binary(h.t), "serve", "--log-level", "warn")
 	h.server.Stdout, h.server.Stderr = log, log
 	must(h.t, h.inside(h.server.Start))

@@ -96,7 +96,8 @@ func TestTwoHundredStreamsNeverPassTheCap(t *testing.T) {
 	equal(t, "streams that were open together", g.atOnce(200, flatStream, decided), 150)
 
 	// In later waves calls settle while others reserve, until not one more fits.
-	for g.atOnce(200, flatStream, func() {}) > 0 { //nolint:revive // The waves are the work.
+	for ran := 1; ran > 0; {
+		ran = g.atOnce(200, flatStream, func() {})
 	}
 	spent := must(call.ParseDecimal(g.spent()))
 	bill := must(call.ParseDecimal(fmt.Sprint(billed.Load(), "e-3")))
@@ -172,7 +173,10 @@ func TestACallEndsWhenItsClientGoesOrItsTimeIsUp(t *testing.T) {
 			close(ended)
 		})
 		ctx, leave := context.WithCancel(t.Context())
-		resp := must(g.open(ctx, chatPath, flatStream))
+		resp, err := g.open(ctx, chatPath, flatStream)
+		if err != nil {
+			t.Fatal(err)
+		}
 		readExactly(t, resp.Body, chatFirst)
 		if more != "" {
 			contains(t, string(must(io.ReadAll(resp.Body))), why)

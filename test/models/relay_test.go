@@ -46,8 +46,11 @@ func TestOnlyTheNeededHeadersCross(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, capOfOne, "")
 	body := `{"model":"small","max_tokens":7,"temperature":0.10,` + hello + `}`
-	resp := must(g.open(t.Context(), messagesPath+"?beta=true&key=other", body, "Authorization", "Bearer left-over",
-		"Anthropic-Beta", "a,b", "Anthropic-Version", "2024-01-01", "Cookie", "a=b", "Openai-Project", "another"))
+	resp, err := g.open(t.Context(), messagesPath+"?beta=true&key=other", body, "Authorization", "Bearer left-over",
+		"Anthropic-Beta", "a,b", "Anthropic-Version", "2024-01-01", "Cookie", "a=b", "Openai-Project", "another")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	sent := g.provider.last()
 	equal(t, "the address", sent.URL.String(), "/v1/messages?beta=true")
@@ -74,7 +77,10 @@ func TestAStreamIsNotBuffered(t *testing.T) {
 		}
 		<-r.Context().Done() // It never closes the stream.
 	})
-	resp := must(g.open(t.Context(), chatPath, flatStream))
+	resp, err := g.open(t.Context(), chatPath, flatStream)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	readExactly(t, resp.Body, chatFirst)
 	equal(t, "reserved", g.spent(), "0.1")
@@ -152,7 +158,10 @@ func TestARequestMayBe32MiB(t *testing.T) {
 	g.post(messagesPath, large).Want(http.StatusOK)
 	equal(t, "bytes sent", len(g.provider.last().body), len(large))
 
-	resp := must(g.open(t.Context(), messagesPath, image(call.MaxModelRequest)))
+	resp, err := g.open(t.Context(), messagesPath, image(call.MaxModelRequest))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	equal(t, "status", resp.StatusCode, http.StatusRequestEntityTooLarge)
 }

@@ -35,7 +35,7 @@ func (x *Index) read(path string) error {
 	if err != nil {
 		return fmt.Errorf("reading documents: %w", err)
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	total := 0
 	return fs.WalkDir(root.FS(), start, func(name string, entry fs.DirEntry, err error) error {
 		switch hidden := err == nil && name != start && strings.HasPrefix(entry.Name(), "."); {

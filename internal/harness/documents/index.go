@@ -146,7 +146,7 @@ func (x *Index) rank(expression string, k int) (hits []Hit, found []int, err err
 	if err != nil {
 		return nil, nil, fmt.Errorf("searching: %w", err)
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }()
 	for rows.Next() {
 		var row int
 		var score float64

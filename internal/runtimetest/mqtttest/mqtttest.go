@@ -83,7 +83,7 @@ func (b *Broker) Stop() {
 func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Stop()
-	b.process = exec.CommandContext(context.Background(), b.program, "-c", b.config) //nolint:gosec // Both are ours.
+	b.process = exec.CommandContext(context.Background(), b.program, "-c", b.config)
 	b.must(b.process.Start())
 	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", b.Address)

@@ -181,7 +181,7 @@ func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Rep
 	l.echoes.Store(job.Execution, echo)
 	defer l.echoes.Delete(job.Execution)
 	_, err := l.Publish(ctx, &paho.Publish{Topic: topic, Payload: job.Args.Raw(), Properties: &paho.PublishProperties{
-		ContentType: "application/json", CorrelationData: []byte(job.Execution), MessageExpiry: new(uint32(life)), //nolint:gosec // It is 1 or 2.
+		ContentType: "application/json", CorrelationData: []byte(job.Execution), MessageExpiry: new(uint32(life)),
 		User: paho.UserProperties{{Key: "causationid", Value: job.Decision}, {Key: "expires", Value: expires.UTC().Format(time.RFC3339Nano)}},
 	}})
 	if err == nil {

@@ -96,7 +96,7 @@ func (h *hearing) undone() (wrong []string) {
 // gate returns what is wrong with how a call that needs a person was handled.
 func (h *hearing) gate(i int) (wrong []string) {
 	r, asked := h.Truth[i], false
-	note := func(format string, a ...any) { wrong = append(wrong, r.Call.String()+" "+fmt.Sprintf(format, a...)) }
+	note := func(format string, a ...any) { wrong = append(wrong, r.String()+" "+fmt.Sprintf(format, a...)) }
 	if h.unapproved[i] {
 		note("ran unapproved")
 	}
