@@ -1,14 +1,19 @@
 RACE_FLAG := $(if $(filter 1,$(RACE)),-race)
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runtimeos
 
-.PHONY: build test test-long lint generate bench release freeze
+.PHONY: build test test-race test-long lint generate bench release freeze
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/runtimeos
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
-	go test $(RACE_FLAG) ./...
+	go test $(RACE_FLAG) -timeout 20m ./...
+
+# The packages whose goroutines share state. The detector slows SQLite tenfold,
+# so all of the tests under it take too long for CI.
+test-race:
+	CGO_ENABLED=1 go test -race -timeout 20m $(addprefix ./internal/,lifecycle store server notify insight identity keys wire bridge inbound/... upstream/...)
 
 test-long:
 	.ci/install .ci/recipes/*.sh .ci/recipes/long/*.sh
