@@ -106,9 +106,12 @@ func (r *run) checkNames(box *toolbox) error {
 	}
 	var problems document.Problems
 	find := func(n *document.Node) *tool {
+		if n == nil {
+			return nil
+		}
 		name := strings.TrimSpace(n.Text())
 		t := box.named(name)
-		if t == nil && n != nil {
+		if t == nil {
 			problems = append(problems, n.Problem("this names the tool %q, which is not inside the boundary of %s%s", call.Shorten(name, 80), r.agent.Name, document.Hint(name, actions)))
 		}
 		return t
