@@ -170,7 +170,7 @@ func TestAReceiptOfARedactedOrErasedCall(t *testing.T) {
 	lacks(t, string(after), "Müller")
 	holds(t, unchecked(o.verified(after)), "cannot derive again: it was erased by record")
 	o.verified(before)
-	holds(t, o.command(0, "ledger", "verify"), "Erased", "2 cannot be checked")
+	holds(t, o.command(0, "ledger", "verify"), "Erased", "of 2 more nobody can tell whether a passkey signed them")
 }
 
 func TestReceiptsOfEveryCourseOfEvents(t *testing.T) {
