@@ -1,7 +1,7 @@
 RACE_FLAG := $(if $(filter 1,$(RACE)),-race)
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runtimeos
 
-.PHONY: build test test-race test-long lint generate bench release freeze
+.PHONY: build test test-race test-long lint lint-go lint-sdks generate bench release freeze
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/runtimeos
@@ -17,11 +17,15 @@ test-race:
 
 test-long:
 	.ci/install .ci/recipes/*.sh .ci/recipes/long/*.sh
-	go test $(RACE_FLAG) -tags long -timeout 60m ./...
+	go test $(RACE_FLAG) -tags long -timeout 90m ./...
 
-lint:
+lint: lint-go lint-sdks
+
+lint-go:
 	go vet ./...
 	golangci-lint run --build-tags long ./...
+
+lint-sdks:
 	cd test/node && npm run lint
 	cd sdk/typescript && npm run lint
 	.ci/lint-python

@@ -165,7 +165,8 @@ func notNamed(p *policy.Policy, c Call, person string) error {
 	if len(approvers) == 0 {
 		return errors.New("nobody can vote on this call, because its gates are no longer in the policy")
 	}
-	if p.People[person] == nil && slices.Contains(approvers, person) {
+	// Only an address, since someone whose id is spelt like a role was never meant.
+	if p.People[person] == nil && slices.Contains(approvers, person) && strings.Contains(person, "@") {
 		return fmt.Errorf("a gate names %q, who is not under people in the policy; add them there", person)
 	}
 	slices.Sort(approvers)

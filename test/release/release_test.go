@@ -83,7 +83,7 @@ func TestAnArchiveWorks(t *testing.T) {
 
 func TestAGitURLWorks(t *testing.T) {
 	dir := t.TempDir()
-	shell(t, dir, `git clone -q "file://$1" clone; cd clone; GOBIN="$2" go install -trimpath ./cmd/runtimeos; cd ..; rm -rf clone`, needs.Root(t), dir)
+	shell(t, dir, `git clone -q "file://$1" clone; cd clone; CGO_ENABLED=0 GOBIN="$2" go install -trimpath ./cmd/runtimeos; cd ..; rm -rf clone`, needs.Root(t), dir)
 	firstUse(t, filepath.Join(dir, "runtimeos"))
 }
 
