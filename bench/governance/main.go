@@ -18,7 +18,7 @@ import (
 	"github.com/runtime-os/runtimeos/bench/governance/internal/stage"
 )
 
-const usage = `Usage: go run ./bench/governance COMMAND [flags]
+const usage = `usage: go run ./bench/governance COMMAND [flags]
 
   run [ENTRANT...]  Score entrants; the default is runtimeos. "all" is every peer too, and "broken" every broken control.
   suite FOLDER      Write a suite for ` + "`runtimeos eval`" + `.

@@ -19,7 +19,7 @@ func (t *txn) readingKey(eventType string, subject *string) store.EventKey {
 
 // sealEvent encrypts a value so that it opens only in its own row.
 func (t *txn) sealEvent(key store.EventKey, value any) []byte {
-	plain, _ := call.Marshal(value) // It holds only text, times and JSON that was parsed.
+	plain, _ := call.Marshal(value)                                      // It holds only text, times and JSON that was parsed.
 	return Vault{t}.cipher().Seal(nil, nil, plain, []byte(key.String())) //nolint:gosec // The cipher draws its own nonce.
 }
 

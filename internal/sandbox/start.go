@@ -111,7 +111,7 @@ func (p *plan) start() (*box, error) {
 		return nil, fmt.Errorf("making a socket: %w", err)
 	}
 	b := &box{bwrap: exec.Command(p.bwrap, p.args()...), control: os.NewFile(uintptr(pair[0]), "control")}
-	theirs := os.NewFile(uintptr(pair[1]), "stage")                                                       
+	theirs := os.NewFile(uintptr(pair[1]), "stage")
 	rules, err1 := pipeOf(program)
 	hosts, err2 := pipeOf([]byte("127.0.0.1 localhost sandbox\n::1 localhost\n"))
 	b.bwrap.Env = []string{}

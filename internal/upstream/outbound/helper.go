@@ -58,7 +58,7 @@ func (h *helper) run(ctx context.Context, use, principal string) (lease, error) 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	out := &printed{full: cancel}
-	cmd := exec.CommandContext(ctx, h.Command, h.Args...) //nolint:gosec // The operator configures both.
+	cmd := exec.CommandContext(ctx, h.Command, h.Args...)
 	cmd.Dir, cmd.Stdout, cmd.WaitDelay = h.Dir, out, time.Second
 	// The principal is no argument, where a name that starts with a dash would be an option.
 	cmd.Env = append(h.environment(), "RUNTIMEOS_UPSTREAM="+h.upstream, "RUNTIMEOS_PRINCIPAL="+principal, "RUNTIMEOS_FOR="+use)
