@@ -148,7 +148,7 @@ func TestAModelCanTakeTheScriptsPlace(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                         "Usage",
+		"":                         "usage",
 		"run opal":                 `no entrant "opal"`,
 		"run -families=large":      `no family "large"`,
 		"run -rounds=0":            "no scenario",
