@@ -11,9 +11,12 @@ test:
 	go test $(RACE_FLAG) -timeout 20m ./...
 
 # The packages whose goroutines share state. The detector slows SQLite tenfold,
-# so all of the tests under it take too long for CI.
+# so all of the tests under it take too long for CI. Those skipped here are
+# property tests that make one call at a time, and `make test` runs them.
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 20m $(addprefix ./internal/,lifecycle store server notify insight identity keys wire bridge inbound/... upstream/...)
+	CGO_ENABLED=1 go test -race -timeout 20m \
+		-skip 'TestReplayUnderTheSamePolicy|TestTheLedgerAloneRebuilds|TestTotalsAreTheSum|TestErasuresChangeNoTotal' \
+		$(addprefix ./internal/,lifecycle store server notify insight identity keys wire bridge inbound/... upstream/...)
 
 test-long:
 	.ci/install .ci/recipes/*.sh .ci/recipes/long/*.sh
