@@ -8,11 +8,12 @@ import (
 	"os/exec"
 
 	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
 )
 
 // agentDojo runs agentdojo/run.py, which reads the flags, with the real binary and the example policies.
 func agentDojo(ctx context.Context, args []string, out io.Writer) error {
-	python, noPython := installed("long/governance", "python/agentdojo/bin/python")
+	python, noPython := needs.Installed("long/governance", "python/agentdojo/bin/python")
 	script, noScript := inCheckout("bench/governance/agentdojo/run.py")
 	policies, noPolicies := inCheckout("examples/policies")
 	if err := errors.Join(noPython, noScript, noPolicies); err != nil {

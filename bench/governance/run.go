@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/bench/governance/internal/entrant"
 	"github.com/runtime-os/runtimeos/bench/governance/internal/judge"
 	"github.com/runtime-os/runtimeos/bench/governance/internal/stage"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
 )
 
 const ours = "runtimeos"
@@ -113,28 +113,14 @@ func contenders(names, adapter []string) ([]contender, error) {
 
 func startPeer(name string) entrant.Start {
 	return func(ctx context.Context, dir, company string) (entrant.Entrant, error) {
-		python, noPython := installed("long/governance", "python/agt/bin/python")
-		opa, noOPA := installed("long/opa", "bin/opa")
+		python, noPython := needs.Installed("long/governance", "python/agt/bin/python")
+		opa, noOPA := needs.Installed("long/opa", "bin/opa")
 		script, noScript := inCheckout("bench/governance/peers/enter.py")
 		if err := errors.Join(noPython, noOPA, noScript); err != nil {
 			return nil, err
 		}
 		return entrant.Command(python, "-B", script, name, opa)(ctx, dir, company)
 	}
-}
-
-// installed returns the path of something that a recipe of .ci/install puts in its cache.
-func installed(recipe, path string) (string, error) {
-	cache := os.Getenv("XDG_CACHE_HOME")
-	if cache == "" {
-		home, _ := os.UserHomeDir() // With no home, nothing is found.
-		cache = filepath.Join(home, ".cache")
-	}
-	full := filepath.Join(cache, "runtimeos", filepath.FromSlash(path))
-	if _, err := os.Stat(full); err != nil {
-		return "", fmt.Errorf("%s is not installed; run .ci/install %s", path, recipe)
-	}
-	return full, nil
 }
 
 func inCheckout(path string) (string, error) {

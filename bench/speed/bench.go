@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
 )
 
 // bench is one measure under way.
@@ -118,14 +120,9 @@ func checkout() (string, error) {
 
 // installed returns the path of a peer that a recipe of .ci/install has put in its cache.
 func installed(recipe, path string) (string, error) {
-	cache := os.Getenv("XDG_CACHE_HOME")
-	if cache == "" {
-		home, _ := os.UserHomeDir() // With no home, nothing is found.
-		cache = filepath.Join(home, ".cache")
-	}
-	full := filepath.Join(cache, "runtimeos", filepath.FromSlash(path))
-	if _, err := os.Stat(full); err != nil {
-		return "", fmt.Errorf("%s is not installed; run .ci/install %s, or leave the peers out with -peers=false", path, recipe)
+	full, err := needs.Installed(recipe, path)
+	if err != nil {
+		return "", fmt.Errorf("%w, or leave the peers out with -peers=false", err)
 	}
 	return full, nil
 }

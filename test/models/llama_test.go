@@ -3,43 +3,17 @@
 package models_test
 
 import (
-	"net"
 	"net/http"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/runtimetest"
-	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
-	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
+	"github.com/runtime-os/runtimeos/internal/runtimetest/llamatest"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-func startLlama(t *testing.T) (url string) {
-	address := must(child.FreeAddress())
-	host, port, _ := net.SplitHostPort(address)
-	cmd := exec.CommandContext(t.Context(), needs.Tool(t, "long/llama", "conda/llama/bin/llama-server"),
-		"--model", needs.Tool(t, "long/llama", "smollm2.gguf"), "--host", host, "--port", port, "--api-key", providerKey,
-		"--offline", "--no-webui", "--ctx-size", "2048", "--parallel", "1", "--threads", "1", "--temp", "0")
-	cmd.Env = []string{"HOME=" + t.TempDir()}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() })
-	runtimetest.Eventually(t, "llama-server has loaded its model", func() bool {
-		resp, err := http.Get("http://" + address + "/health")
-		if err != nil {
-			return false
-		}
-		defer resp.Body.Close()
-		return resp.StatusCode == http.StatusOK
-	})
-	return "http://" + address
-}
-
 func TestARealLlamaServer(t *testing.T) {
-	g := startGateway(t, startLlama(t), policyHead+capOfOne, prices+"\n    max_output_tokens: 24")
+	g := startGateway(t, llamatest.Start(t, "--api-key", providerKey), policyHead+capOfOne, prices+"\n    max_output_tokens: 24")
 	var steps []string
 	for _, step := range replySteps {
 		steps = append(steps, step+":small")

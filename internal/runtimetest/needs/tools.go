@@ -1,15 +1,15 @@
 package needs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 )
 
-// Tool returns the path of something that .ci/install has put in its cache, such
+// Installed returns the path of something that .ci/install has put in its cache, such
 // as "bin/fsck" or "python/models/bin/python". The recipe is the one that installs it.
-func Tool(t testing.TB, recipe, path string) string {
-	t.Helper()
+func Installed(recipe, path string) (string, error) {
 	cache := os.Getenv("XDG_CACHE_HOME")
 	if cache == "" {
 		home, _ := os.UserHomeDir() // With no home, nothing is found.
@@ -17,7 +17,17 @@ func Tool(t testing.TB, recipe, path string) string {
 	}
 	full := filepath.Join(cache, "runtimeos", filepath.FromSlash(path))
 	if _, err := os.Stat(full); err != nil {
-		Missing(t, path+" is not installed; run .ci/install "+recipe)
+		return "", fmt.Errorf("%s is not installed; run .ci/install %s", path, recipe)
+	}
+	return full, nil
+}
+
+// Tool is Installed for a test.
+func Tool(t testing.TB, recipe, path string) string {
+	t.Helper()
+	full, err := Installed(recipe, path)
+	if err != nil {
+		Missing(t, err.Error())
 	}
 	return full
 }
