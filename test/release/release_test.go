@@ -46,7 +46,7 @@ func firstUse(t *testing.T, binary string) {
 		}
 	}()
 	out := shell(t, dir, `
-		curl -s "http://$2/v1/decisions" -H "Authorization: Bearer $(cat keys/agent.token)" -H 'Content-Type: application/json' -d '{"action": "unheard_of"}'
+		curl -s "http://$2/v1/signals" -H "Authorization: Bearer $(cat keys/agent.token)" -H 'Content-Type: application/json' -d '{"action": "unheard_of"}'
 		"$1" ledger verify
 		"$1" doctor`, binary, address)
 	if !strings.Contains(out, `"decision":"stop"`) {
