@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -168,9 +169,14 @@ func TestChangedListsAreAnnouncedToThoseWhoMayReadThem(t *testing.T) {
 		rt, wiki, _ := twoLibraries(t, r, "hr_")
 		a, blind := connect(t, rt.URL, rt.Agent("bot"), r), connect(t, rt.URL, rt.Agent("blind"), r)
 		a.wantAnswer("hr_greet")(a.ListPrompts(t.Context(), nil))
-		// A server announces nothing until the gateway's stream to it is open.
+		// A server announces nothing until the gateway's stream to it is open, so the change
+		// is repeated. Each one puts the SDK's announcement off by 10 ms, so they are spaced.
+		var changed time.Time
 		runtimetest.Eventually(t, "the new prompt is announced", func() bool {
-			wiki.addPrompt("part")
+			if time.Since(changed) > 100*time.Millisecond {
+				wiki.addPrompt("part")
+				changed = time.Now()
+			}
 			return strings.Contains(a.received(), "prompts/list_changed")
 		})
 		a.wantAnswer(`"part"`)(a.ListPrompts(t.Context(), nil))

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package outbound
-
-import "os/exec"
-
-// endWithChildren does nothing where there are no process groups.
-func endWithChildren(*exec.Cmd) {}
