@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/procgroup"
 )
 
 const (
@@ -52,7 +53,7 @@ func (c command) prepare(ctx context.Context, env []string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, program, c.words[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = c.dir, env, lingering
-	endWithChildren(cmd)
+	procgroup.EndWithChildren(cmd)
 	return cmd
 }
 

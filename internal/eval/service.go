@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/procgroup"
 )
 
 // grace is how long a service has to end before it is killed.
@@ -100,7 +101,7 @@ func (p *process) lost() error {
 }
 
 func (p *process) stop() error {
-	if p.lost() == nil && askToEnd(p.cmd) == nil {
+	if p.lost() == nil && procgroup.AskToEnd(p.cmd) == nil {
 		select {
 		case <-p.ended:
 		case <-time.After(grace):

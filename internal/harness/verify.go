@@ -14,6 +14,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/procgroup"
 )
 
 const (
@@ -106,7 +107,7 @@ func (r *run) checkCommand(ctx context.Context, words []string, answer string) (
 		return strings.HasPrefix(entry, "RUNTIMEOS_TOKEN=") || strings.HasPrefix(entry, "RUNTIMEOS_ADMIN_TOKEN=")
 	})
 	cmd.Env = slices.Concat(cmd.Env, []string{"RUNTIMEOS_RUN=" + r.id, "RUNTIMEOS_TASK=" + strings.ReplaceAll(r.Goal, "\x00", "")}, r.options.Env)
-	endWithChildren(cmd)
+	procgroup.EndWithChildren(cmd)
 	err = cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {

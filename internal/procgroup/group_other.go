@@ -1,11 +1,11 @@
 //go:build !unix
 
-package eval
+package procgroup
 
 import "os/exec"
 
-// endWithChildren does nothing where there are no process groups.
-func endWithChildren(*exec.Cmd) {}
+// EndWithChildren does nothing where there are no process groups.
+func EndWithChildren(*exec.Cmd) {}
 
-// askToEnd ends a started command, since there is no signal with which to ask.
-func askToEnd(cmd *exec.Cmd) error { return cmd.Process.Kill() }
+// AskToEnd ends a started command, since there is no signal with which to ask.
+func AskToEnd(cmd *exec.Cmd) error { return cmd.Process.Kill() }

@@ -81,13 +81,13 @@ func (req *request) forOlder(d view.Decision, result wire.Object) wire.Object {
 		}
 		return raw
 	}
-	if content := items(result, "content"); len(content) > 0 {
+	if content := wire.Items(result.Get("content")); len(content) > 0 {
 		for i := range content {
 			content[i] = rewrite(content[i])
 		}
 		result = result.With("content", wire.Array(content))
 	}
-	if messages := items(result, "messages"); len(messages) > 0 && req.Method == wire.GetPrompt {
+	if messages := wire.Items(result.Get("messages")); len(messages) > 0 && req.Method == wire.GetPrompt {
 		for i, raw := range messages {
 			if message := wire.AsObject(raw); message.Get("content") != nil {
 				messages[i] = message.With("content", rewrite(message.Get("content"))).JSON()

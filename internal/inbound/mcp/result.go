@@ -53,7 +53,7 @@ func (req *request) tell(d view.Decision) reply {
 	var added []json.RawMessage
 	if structured := answer.Get("structuredContent"); structured != nil && !wire.IsObject(structured) && !req.stateless {
 		answer = answer.Without("structuredContent")
-		if len(items(answer, "content")) == 0 {
+		if len(wire.Items(answer.Get("content"))) == 0 {
 			added = append(added, textBlock(string(structured)))
 		}
 	}
@@ -61,15 +61,9 @@ func (req *request) tell(d view.Decision) reply {
 		added = append(added, textBlock(note))
 	}
 	if len(added) > 0 {
-		answer = answer.With("content", wire.Array(append(items(answer, "content"), added...)))
+		answer = answer.With("content", wire.Array(append(wire.Items(answer.Get("content")), added...)))
 	}
 	return req.answer(stamp(answer, d))
-}
-
-func items(result wire.Object, member string) []json.RawMessage {
-	var content []json.RawMessage
-	_ = json.Unmarshal(result.Get(member), &content) // What is no list has no items.
-	return content
 }
 
 func (req *request) relayError(d view.Decision, e view.Execution, problem wire.Object) reply {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/procgroup"
 )
 
 const maxPrinted = 64 << 10
@@ -62,7 +63,7 @@ func (h *helper) run(ctx context.Context, use, principal string) (lease, error) 
 	cmd.Dir, cmd.Stdout, cmd.WaitDelay = h.Dir, out, time.Second
 	// The principal is no argument, where a name that starts with a dash would be an option.
 	cmd.Env = append(h.environment(), "RUNTIMEOS_UPSTREAM="+h.upstream, "RUNTIMEOS_PRINCIPAL="+principal, "RUNTIMEOS_FOR="+use)
-	endWithChildren(cmd)
+	procgroup.EndWithChildren(cmd)
 	err := cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
