@@ -234,8 +234,8 @@ func TestARevokedPeerTokenLeavesACallForAPersonOrANewToken(t *testing.T) {
 	p := newPair(t)
 	d := p.refund(large, "running pending")
 	p.seller.Admin.Do(http.MethodDelete, "/v1/tokens/"+p.token.ID, nil).Want(http.StatusNoContent)
-	p.network.CloseClientConnections()
 	contains(t, p.refund(small, "failed").Executions[0].Error, "401")
+	p.network.CloseClientConnections() // Only now, since a call on a connection that was just cut is unknown.
 	runtimetest.Eventually(t, "the buyer gives up asking", func() bool { return p.agent.Decision(d.ID).Executions[0].Outcome != call.Running })
 	p.connect(p.key(p.seller), p.seller.Issue(object{"role": "peer", "name": "buyer", "key": p.key(p.buyer)}).Token)
 	p.await(d.ID, "failed stopped")
