@@ -49,8 +49,8 @@ func firstUse(t *testing.T, binary string) {
 		curl -s "http://$2/v1/signals" -H "Authorization: Bearer $(cat keys/agent.token)" -H 'Content-Type: application/json' -d '{"action": "unheard_of"}'
 		"$1" ledger verify
 		"$1" doctor`, binary, address)
-	if !strings.Contains(out, `"decision":"stop"`) {
-		t.Errorf("an unknown action was not stopped:\n%s", out)
+	if !strings.Contains(out, `"decision":"ask"`) {
+		t.Errorf("the policy that init writes did not ask about a new action:\n%s", out)
 	}
 }
 
