@@ -38,11 +38,11 @@ func play(role string) {
 		fmt.Fprintln(os.Stderr, "\x1b[31mcannot sign in with", os.Getenv("KEY"))
 		os.Exit(3)
 	case "sleep":
-		time.Sleep(patience)
+		time.Sleep(2 * patience)
 	case "runtime":
 		reply := New(program("script"), nil, nil).Perform(context.Background(), lifecycle.Job{Action: "linger"})
 		fmt.Println(string(reply.Result.Raw))
-		time.Sleep(patience)
+		time.Sleep(2 * patience)
 	default:
 		_ = sdkServer(role).Run(context.Background(), &sdk.StdioTransport{})
 	}
@@ -81,6 +81,11 @@ func playScript() {
 		case "last":
 			answer(`{}`)
 			return
+		case "choke":
+			answer(`{}`)
+			_, _ = os.Stdin.Read(make([]byte, 1))
+			fmt.Fprintln(os.Stderr, "choked on the next message")
+			time.Sleep(2 * patience)
 		case "linger":
 			ossignal.Ignore(syscall.SIGTERM)
 			helper := exec.Command(os.Args[0])
@@ -89,7 +94,7 @@ func playScript() {
 				panic(err)
 			}
 			answer(`{"server":%d,"helper":%d}`, os.Getpid(), helper.Process.Pid)
-			time.Sleep(patience)
+			time.Sleep(2 * patience)
 		}
 	}
 }
@@ -123,9 +128,11 @@ func TestParallelCallsGetTheirOwnAnswers(t *testing.T) {
 func TestAChildIsToldOfATimeout(t *testing.T) {
 	u := start(t, program("script"))
 	u.nextOffer()
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	want(t, u.Perform(ctx, job(t, "never answered", `{}`)), "unknown", "in time")
+	want(t, onceSent(t, func() lifecycle.Reply {
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		return u.Perform(ctx, job(t, "never answered", `{}`))
+	}), "unknown", "in time")
 	eventually(t, "the child hears of the cancellation", func() bool {
 		return strings.Contains(string(u.call("status", `{}`).Result.Raw), `"cancelled":1`)
 	})
@@ -133,11 +140,15 @@ func TestAChildIsToldOfATimeout(t *testing.T) {
 
 func TestAChildThatStopsReadingIsReplaced(t *testing.T) {
 	u := start(t, program("script"))
-	want(t, u.call("linger", `{}`), "succeeded mcp", "")
+	want(t, u.call("choke", `{}`), "succeeded mcp", "")
 	large := job(t, "echo", fmt.Sprintf(`{"pad":%q}`, strings.Repeat("x", 2<<20)))
-	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
-	defer cancel()
-	want(t, u.Perform(ctx, large), "unknown", "stopped reading")
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	reply := make(chan lifecycle.Reply, 1)
+	go func() { reply <- u.Perform(ctx, large) }()
+	eventually(t, "the child has begun to read the call", func() bool { return strings.Contains(u.logText(), "choked") })
+	giveUp()
+	want(t, receive(t, reply), "unknown", "stopped reading")
 	want(t, u.call("echo", `{}`), "succeeded mcp", "")
 }
 
@@ -176,8 +187,19 @@ func TestAMissingCommandSaysWhatToDo(t *testing.T) {
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > patience/2 {
+		if time.Since(start) > patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// onceSent repeats a call with a short deadline until it is sent in time. On a busy
+// machine the deadline may pass first, and the call then rightly has no effect.
+func onceSent(t *testing.T, try func() lifecycle.Reply) (reply lifecycle.Reply) {
+	t.Helper()
+	eventually(t, "the call is sent before its deadline", func() bool {
+		reply = try()
+		return !reply.NoEffect
+	})
+	return reply
 }

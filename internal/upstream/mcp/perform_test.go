@@ -13,6 +13,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -77,7 +78,7 @@ func TestATimeoutIsUnknown(t *testing.T) {
 	server := serveScript(t, wire.LastWithSession, func(_ http.ResponseWriter, r *http.Request, _ wire.Message) { <-r.Context().Done() })
 	u := start(t, config.Upstream{URL: server.URL, Timeout: 500 * time.Millisecond})
 	u.nextOffer()
-	want(t, u.call("pay", `{}`), "unknown", "its timeout is 500ms")
+	want(t, onceSent(t, func() lifecycle.Reply { return u.call("pay", `{}`) }), "unknown", "its timeout is 500ms")
 }
 
 func TestWhatIsNeverSentHasNoEffect(t *testing.T) {
