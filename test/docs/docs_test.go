@@ -43,6 +43,8 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	root := needs.Root(t)
 	top, _ := filepath.Glob(filepath.Join(root, "*.md"))
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	guides, _ := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md"))
+	pages = append(pages, guides...)
 	for _, page := range append(top, pages...) {
 		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			target := page
@@ -58,7 +60,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 	readme := read(t, filepath.Join(root, "README.md"))
 	for _, page := range pages {
-		if !strings.Contains(readme, "(docs/"+filepath.Base(page)) {
+		if !strings.Contains(readme, "("+filepath.ToSlash(page[len(root)+1:])) {
 			t.Errorf("the README does not lead to %s", page)
 		}
 	}
