@@ -37,14 +37,18 @@ func versionCommand(a *app) *cobra.Command {
 	}
 }
 
+var shells = []string{"bash", "zsh", "fish", "powershell"}
+
 func completionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion SHELL",
 		Short: "Print a completion script for bash, zsh, fish or powershell",
+		Long: `The script completes commands, flags, files, the names in your policy, and the ids
+of what the server holds, such as the Asks that wait for you. Bash needs the
+bash-completion package.`,
 		Example: `  source <(runtimeos completion bash)
   runtimeos completion fish > ~/.config/fish/completions/runtimeos.fish`,
-		Args:      takes(1, 1),
-		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var script strings.Builder
 			switch root := cmd.Root(); args[0] {
@@ -57,7 +61,7 @@ func completionCommand(a *app) *cobra.Command {
 			case "powershell":
 				err = root.GenPowerShellCompletionWithDesc(&script)
 			default:
-				err = badInputf("there is no completion for %q; choose %s", args[0], screen.List(cmd.ValidArgs, "or"))
+				err = badInputf("there is no completion for %q; choose %s", args[0], screen.List(shells, "or"))
 			}
 			if err != nil {
 				return err

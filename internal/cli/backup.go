@@ -79,9 +79,9 @@ func (a *app) backup(ctx context.Context, path string, force bool) (err error) {
 	defer func() { err = errors.Join(err, st.Close()) }()
 	var summary backup.Summary
 	write := func(w io.Writer) (err error) {
-		set, end := a.meter("Backing up")
-		defer end()
-		summary, err = backup.Write(ctx, st, k, w, set)
+		progress := a.log.Progress("Backing up", 0)
+		defer progress.Done()
+		summary, err = backup.Write(ctx, st, k, w, progress.SetOf)
 		return err
 	}
 	if path == "-" {

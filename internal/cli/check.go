@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,13 +43,10 @@ not load.`,
 }
 
 func (a *app) check(path string, strict bool) error {
-	if _, err := os.Stat(path); err != nil {
-		return badInputf("cannot read %s: %w", path, errors.Unwrap(err))
-	}
-	p, err := policy.Load(path)
+	p, err := loadPolicy(path)
 	var problems, warnings document.Problems
 	if err != nil && !errors.As(err, &problems) {
-		return badInput(err)
+		return err
 	}
 	var report checkReport
 	if err == nil {

@@ -1,5 +1,6 @@
 // Package cli is the runtimeos command line. To add a command, write a function
-// that makes it from an *app, and name that function in groups.
+// that makes it from an *app, and name that function in groups. The names of its
+// values, such as FILE, say what a shell completes them with: see offers.
 package cli
 
 //go:generate go test -run TestReference . -update
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,7 +26,7 @@ var groups = []struct {
 	title    string
 	commands []maker
 }{
-	{"Start", []maker{
+	{"Get started", []maker{
 		demoCommand,
 		initCommand,
 		serveCommand,
@@ -34,40 +36,44 @@ var groups = []struct {
 		versionCommand,
 		completionCommand,
 	}},
-	{"Policy", []maker{
+	{"Write and test a policy", []maker{
 		checkCommand,
-		actionsCommand,
-		exposureCommand,
-		testCommand,
 		decideCommand,
+		testCommand,
 		replayCommand,
+		exposureCommand,
+		actionsCommand,
 	}},
-	{"Operate", []maker{
-		inboxCommand,
-		approveCommand,
-		rejectCommand,
-		traceCommand,
-		settleCommand,
-		haltCommand,
-		resumeCommand,
-		sitesCommand,
-		toolsCommand,
-		delegateCommand,
-		revokeCommand,
-		usageCommand,
-	}},
-	{"Ledger", []maker{
-		ledgerCommand,
-		backupCommand,
-		restoreCommand,
-		storeCommand,
-	}},
-	{"Agents", []maker{
+	{"Connect and run agents", []maker{
 		mcpCommand,
 		hookCommand,
 		sandboxCommand,
 		runAgentCommand,
 		evalCommand,
+		delegateCommand,
+		revokeCommand,
+	}},
+	{"Answer what waits", []maker{
+		inboxCommand,
+		approveCommand,
+		rejectCommand,
+		settleCommand,
+		standingCommand,
+		deputyCommand,
+	}},
+	{"Operate", []maker{
+		haltCommand,
+		resumeCommand,
+		usageCommand,
+		toolsCommand,
+		sitesCommand,
+		backupCommand,
+		restoreCommand,
+		storeCommand,
+	}},
+	{"Audit", []maker{
+		traceCommand,
+		ledgerCommand,
 	}},
 }
 
@@ -86,6 +92,8 @@ type app struct {
 
 	// running is set once cobra has accepted the call. An error before that is a wrong call.
 	running bool
+	// working is the progress that shows while a command has none of its own.
+	working *screen.Progress
 }
 
 // Main runs the command in os.Args, and returns its exit code. The first SIGINT
@@ -97,6 +105,9 @@ func Main() int {
 
 	a := &app{in: os.Stdin, out: screen.New(os.Stdout), log: screen.New(os.Stderr)}
 	cmd, err := a.root().ExecuteContextC(ctx)
+	if a.working != nil {
+		a.working.Done()
+	}
 	return a.exit(cmd, err)
 }
 
@@ -122,7 +133,7 @@ back on --config and its admin token. Voting needs a person's token.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
-		PersistentPreRun:  func(*cobra.Command, []string) { a.running = true },
+		PersistentPreRun:  func(cmd *cobra.Command, _ []string) { a.begin(cmd) },
 	}
 	root.SetOut(a.out)
 	root.SetErr(a.log)
@@ -141,6 +152,26 @@ back on --config and its admin token. Voting needs a person's token.`,
 	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID(groups[0].title)
 	return parent(root)
+}
+
+// begin runs before each command. Whatever it then waits for, a terminal shows that it is at work.
+func (a *app) begin(cmd *cobra.Command) {
+	a.running = true
+	switch {
+	case cmd.Name() == cobra.ShellCompRequestCmd:
+		a.offerCompletions(cmd.Root())
+	case a.out.Terminal() && !keepsTerminal(cmd): // Behind a pipe, a pager may have the terminal.
+		a.working = a.log.Progress("Working", 0)
+	}
+}
+
+// keepsTerminal reports whether a command's silences are no work: it serves, or waits for its user.
+func keepsTerminal(cmd *cobra.Command) bool {
+	switch strings.TrimPrefix(cmd.CommandPath(), "runtimeos ") {
+	case "demo", "serve", "login", "mcp", "sandbox", "run", "ledger stream":
+		return true
+	}
+	return false
 }
 
 // parent makes a command that only holds others: alone it prints its help, and
@@ -166,17 +197,6 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// refuseEmpty refuses a flag that narrows a command but is given empty, as when
-// a script's variable is unset.
-func refuseEmpty(cmd *cobra.Command, flags ...string) error {
-	for _, name := range flags {
-		if f := cmd.Flag(name); f.Changed && f.Value.String() == "" {
-			return badInputf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
-}
-
 func unknownCommand(under *cobra.Command, word string) error {
 	under.SuggestionsMinimumDistance = 2
 	if near := under.SuggestionsFor(word); len(near) > 0 {
@@ -187,7 +207,7 @@ func unknownCommand(under *cobra.Command, word string) error {
 
 func helpCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "help [COMMAND]",
+		Use:     "help [COMMAND...]",
 		Short:   "Explain a command",
 		Example: "  runtimeos help ledger verify",
 		RunE: func(cmd *cobra.Command, args []string) error {

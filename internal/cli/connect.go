@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
 
+	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/certs"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/config"
@@ -38,6 +40,16 @@ func (a *app) client() (*remote.Client, error) {
 		return nil, err
 	}
 	return &remote.Client{URL: address, Token: token}, nil
+}
+
+// publicClient is client, for the packages that reach the Runtime as any program does.
+func (a *app) publicClient() (*client.Client, error) {
+	c, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: remote.TLS(c.URL), MaxIdleConnsPerHost: 8}
+	return client.New(client.Options{URL: c.URL, Token: c.Token, HTTP: &http.Client{Transport: transport}})
 }
 
 // locate reads the configuration, all but its upstreams.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -54,7 +53,7 @@ fact that you do not give is absent. It exits 0 whatever the verdict.`,
 	flags.StringVar(&f.at, "at", "", "decide at `TIME`, such as 2027-01-31T09:00:00Z (default: now)")
 	flags.StringVar(&f.cost, "cost", "", "give a call to a model its worst case in `USD`, or unpriced")
 	flags.StringVar(&f.event, "event", "", "give the event behind the call, as a `JSON` object with type and data")
-	flags.DurationVar(&f.offline, "offline", 0, "decide as a site that has been cut off for `DURATION`")
+	flags.Var((*duration)(&f.offline), "offline", "decide as a site that has been cut off for `DURATION`")
 	return cmd
 }
 
@@ -96,25 +95,6 @@ func (a *app) decide(ctx context.Context, f decideFlags, action, args string) er
 	}
 	x := explain(p, decided[0].Explanation)
 	return a.result(x, func(out *screen.Screen) { x.print(out) })
-}
-
-// policyAt loads the policy at path, or the configuration's if path is "".
-func (a *app) policyAt(path string) (*policy.Policy, error) {
-	if path == "" {
-		if _, err := os.Stat(a.config); err != nil {
-			return nil, badInputf("there is no %s to name a policy; name one with --policy", a.config)
-		}
-		cfg, err := a.locate()
-		if err != nil {
-			return nil, err
-		}
-		path = nearby(cfg.Policy)
-	}
-	if _, err := os.Stat(path); err != nil {
-		return nil, badInputf("cannot read %s: %w", path, errors.Unwrap(err))
-	}
-	p, err := policy.Load(path)
-	return p, badInput(err)
 }
 
 func givenFacts(p *policy.Policy, action, text string) (map[string]json.RawMessage, error) {

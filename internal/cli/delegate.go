@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/view"
@@ -139,7 +138,7 @@ func delegateListCommand(a *app) *cobra.Command {
 		Short:   "List the delegations in force",
 		Example: "  runtimeos delegate list",
 		Args:    takes(0, 0),
-		RunE: listing(a, "/v1/delegations", func(out *screen.Screen, all []view.Delegation) {
+		RunE: listing(a, a.client, "/v1/delegations", func(out *screen.Screen, all []view.Delegation) {
 			if len(all) == 0 {
 				out.Line("Nothing is delegated.")
 			}
@@ -165,20 +164,6 @@ Asks are stopped, and their permits can no longer be redeemed. An admin can also
 revoke one that a peer has made to this organisation.`,
 		Example: "  runtimeos revoke dlg_01KD9W3V5T8Q2M7XH4B6N0CZRE",
 		Args:    takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if strings.HasPrefix(args[0], "tok_") {
-				return badInputf("that is a token's id; end it with:\n  %s", a.commandAs("token", "revoke", args[0]))
-			}
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			if err := c.Delete(cmd.Context(), remote.Path("v1", "delegations", args[0])); err != nil {
-				return err
-			}
-			return a.result(map[string]string{"revoked": args[0]}, func(out *screen.Screen) {
-				out.Hang("✓ ", screen.Green, screen.Plain, "Revoked "+args[0]+", and all that was delegated under it.")
-			})
-		},
+		RunE:    ending(a, a.client, "/v1/delegations", "revoked", "Revoked %s, and all that was delegated under it."),
 	}
 }

@@ -48,6 +48,7 @@ func (a *app) doctor(ctx context.Context, timeout string, strict bool) error {
 	if err != nil || patience == 0 {
 		return badInputf("--timeout is %q; give a time above 0, such as 60s", timeout)
 	}
+	progress := a.log.Progress("Checking", 0)
 	findings := doctor.Run(ctx, doctor.Options{
 		Config: a.config, Patience: patience, Remote: strings.TrimSpace(os.Getenv(envURL)) != "",
 		Server: func() (string, *tls.Config, error) {
@@ -55,7 +56,7 @@ func (a *app) doctor(ctx context.Context, timeout string, strict bool) error {
 			return address, remote.TLS(address), err
 		},
 	})
-	if ctx.Err() != nil {
+	if progress.Done(); ctx.Err() != nil {
 		return ctx.Err()
 	}
 	count := map[doctor.Status]int{}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -65,15 +64,6 @@ command then exits 1. Repeat it later for the rest.`,
 	return cmd
 }
 
-// confirm asks a question whose no leaves all as it was.
-func (a *app) confirm(ctx context.Context, question, otherwise string) error {
-	answer, err := a.log.Ask(ctx, a.in, question)
-	if err == nil && answer != screen.Yes {
-		return fmt.Errorf("%s; answer y, or give --yes", otherwise)
-	}
-	return err
-}
-
 func (a *app) erase(ctx context.Context, req eraseRequest, yes bool) error {
 	c, err := a.client()
 	if err != nil {
@@ -81,8 +71,7 @@ func (a *app) erase(ctx context.Context, req eraseRequest, yes bool) error {
 	}
 	c.Patient = true
 	send := func(req eraseRequest) (report view.Erasure, err error) {
-		slow := time.AfterFunc(2*time.Second, func() { a.log.Text(0, screen.Dim, "The server is reading the whole ledger.") })
-		defer slow.Stop()
+		defer a.log.Progress("The server is reading the whole ledger", 0).Done()
 		err = c.Post(ctx, "/v1/erasures", req, &report)
 		return report, err
 	}

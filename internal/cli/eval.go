@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,9 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/eval"
@@ -192,7 +189,7 @@ func (a *app) eval(ctx context.Context, suite *eval.Suite, o evalOptions) error 
 		return badInputf("the suite names no config, so it would run on a Runtime that is serving, where effects are real\n" +
 			"Add `config: runtimeos.yaml` to serve one on a temporary store, or pass --live.")
 	default:
-		admin, err := a.evalClient()
+		admin, err := a.publicClient()
 		if err != nil {
 			return err
 		}
@@ -224,14 +221,4 @@ func (a *app) eval(ctx context.Context, suite *eval.Suite, o evalOptions) error 
 		return errFailed
 	}
 	return err
-}
-
-// evalClient is client, for the packages that reach the Runtime as any program does.
-func (a *app) evalClient() (*client.Client, error) {
-	c, err := a.client()
-	if err != nil {
-		return nil, err
-	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: remote.TLS(c.URL)}
-	return client.New(client.Options{URL: c.URL, Token: c.Token, HTTP: &http.Client{Transport: transport}})
 }

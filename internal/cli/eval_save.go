@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -59,7 +58,7 @@ eval's report, and the case is copied with its checks.`,
 
 func (a *app) draft(ctx context.Context, run string, o saveOptions) (eval.Draft, error) {
 	if o.from == "" {
-		c, err := a.evalClient()
+		c, err := a.publicClient()
 		if err != nil {
 			return eval.Draft{}, err
 		}
@@ -116,10 +115,6 @@ func (a *app) saveCase(d eval.Draft, path string, o saveOptions) error {
 	case d.Fields["checks"] == nil && o.from == "":
 		return badInputf("nothing in this run was stopped or rejected, so say what should have happened with --must, --never or --answer")
 	}
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -128,10 +123,7 @@ func (a *app) saveCase(d eval.Draft, path string, o saveOptions) error {
 	if err != nil {
 		return badInput(err)
 	}
-	if err := writeFile(path, func(w io.Writer) error { _, err := w.Write(text); return err }); err != nil {
-		return err
-	}
-	if err := os.Chmod(path, mode); err != nil {
+	if err := replaceFile(path, text); err != nil {
 		return err
 	}
 	return a.result(map[string]any{"file": path, "case": d.Fields}, func(out *screen.Screen) {

@@ -35,8 +35,6 @@ type countFigures struct {
 	FewestRuns int `json:"fewest_runs"`
 }
 
-var countPattern = regexp.MustCompile(`^(\d{1,7}) ?(?:/|of|in) ?(\d{1,7})$`)
-
 func evalStatsCommand(a *app) *cobra.Command {
 	var confidence, power, rate, against string
 	cmd := &cobra.Command{
@@ -50,7 +48,7 @@ must be independent: repeats of one case are not.`,
 		Args: takes(1, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			given := strings.Join(args, " ")
-			m := countPattern.FindStringSubmatch(strings.TrimSpace(given))
+			m := regexp.MustCompile(`^(\d{1,7}) ?(?:/|of|in) ?(\d{1,7})$`).FindStringSubmatch(strings.TrimSpace(given))
 			var f countFigures
 			if m != nil {
 				f.Passed, _ = strconv.Atoi(m[1]) // The pattern allows only digits.

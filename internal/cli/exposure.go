@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,12 +34,9 @@ exits 1 if there is anything, or if it cannot tell.`,
 func (a *app) exposure(paths []string) error {
 	var policies []*policy.Policy
 	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
-			return badInputf("cannot read %s: %w", path, errors.Unwrap(err))
-		}
-		p, err := policy.Load(path)
+		p, err := loadPolicy(path)
 		if err != nil {
-			return badInput(err)
+			return err
 		}
 		policies = append(policies, p)
 	}

@@ -71,7 +71,7 @@ func haltListCommand(a *app) *cobra.Command {
 		Short:   "List the halts in force",
 		Example: "  runtimeos halt list",
 		Args:    takes(0, 0),
-		RunE:    listing(a, "/v1/halts", showHalts),
+		RunE:    listing(a, a.client, "/v1/halts", showHalts),
 	}
 }
 

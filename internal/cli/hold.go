@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -58,7 +57,7 @@ it. It covers later records too.`,
 		Short:   "List the legal holds in force",
 		Example: "  runtimeos ledger hold list",
 		Args:    takes(0, 0),
-		RunE:    listing(a, "/v1/holds", showHolds),
+		RunE:    listing(a, a.client, "/v1/holds", showHolds),
 	}, releaseCommand(a))
 	return cmd
 }
@@ -70,18 +69,7 @@ func releaseCommand(a *app) *cobra.Command {
 		Long:    "What the hold kept past the retention is erased within a day, or at the next start.",
 		Example: "  runtimeos ledger hold release hld_01KD3V7N2Q0000000A9XK4M2PB",
 		Args:    takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			if err := c.Delete(cmd.Context(), remote.Path("v1", "holds", args[0])); err != nil {
-				return err
-			}
-			return a.result(map[string]string{"released": args[0]}, func(out *screen.Screen) {
-				out.Hang("✓ ", screen.Green, screen.Plain, "Released the legal hold "+args[0]+".")
-			})
-		},
+		RunE:    ending(a, a.client, "/v1/holds", "released", "Released the legal hold %s."),
 	}
 }
 

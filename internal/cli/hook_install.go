@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -37,16 +36,16 @@ func hookInstallCommand(a *app) *cobra.Command {
 	var scope string
 	var skipPrompts bool
 	cmd := &cobra.Command{
-		Use:   "install AGENT",
+		Use:   "install CODING_AGENT",
 		Short: "Put the hook in a coding agent's settings",
-		Long: `AGENT is claude-code, codex or gemini. Its other settings stay as they are.
+		Long: `CODING_AGENT is claude-code, codex or gemini. Its other settings stay as they are.
 
 The hook needs an agent's token with own_runs, from --token-file or
 RUNTIMEOS_TOKEN. That is checked, and saved with the Runtime's address in a
 private file, never in the settings. With none given, the saved one stays.`,
 		Example: `  RUNTIMEOS_TOKEN=$(runtimeos token --role agent --name coder --own-runs --principal me@example.com) runtimeos hook install claude-code
   runtimeos hook install gemini --scope project --token-file coder.token`,
-		Args: takes(1, 1), ValidArgs: hookAgents,
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			agent, path, old, err := hookSettings(args[0], scope)
 			if err != nil {
@@ -68,6 +67,9 @@ private file, never in the settings. With none given, the saved one stays.`,
 				return err
 			}
 			if change.Changed {
+				if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+					return err
+				}
 				if err := replaceFile(path, settings); err != nil {
 					return err
 				}
@@ -97,11 +99,11 @@ private file, never in the settings. With none given, the saved one stays.`,
 func hookRemoveCommand(a *app) *cobra.Command {
 	var scope string
 	cmd := &cobra.Command{
-		Use:     "remove AGENT",
+		Use:     "remove CODING_AGENT",
 		Short:   "Take the hook out of a coding agent's settings",
 		Long:    "Its other settings stay as they are. So does the saved token, which other projects may use.",
 		Example: "  runtimeos hook remove claude-code",
-		Args:    takes(1, 1), ValidArgs: hookAgents,
+		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			agent, path, old, err := hookSettings(args[0], scope)
 			if err != nil {
@@ -239,20 +241,5 @@ func (a *app) saveHookLogin(ctx context.Context, agent *hook.Agent, change *hook
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(change.Token), 0o700); err != nil {
-		return err
-	}
-	return writeFile(change.Token, func(w io.Writer) error { _, err := w.Write(data); return err })
-}
-
-// replaceFile is writeFile that makes the folder, and keeps the file's permissions.
-func replaceFile(path string, data []byte) error {
-	old, missing := os.Stat(path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	if err := writeFile(path, func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil || missing != nil {
-		return err
-	}
-	return os.Chmod(path, old.Mode().Perm())
+	return writeSecret(change.Token, data)
 }

@@ -125,14 +125,6 @@ func approverFile(cfg *config.Config) string {
 	return nearby(file)
 }
 
-// commandAs is command with the same --token-file too.
-func (a *app) commandAs(args ...string) string {
-	if a.tokenFile != "" {
-		args = append(args, "--token-file", a.tokenFile)
-	}
-	return a.command(args...)
-}
-
 func shortShown(digest string) string {
 	digits := strings.TrimPrefix(digest, "sha256:")
 	return digits[:min(len(digits), shownDigits)]

@@ -82,7 +82,9 @@ func (a *app) initialise(ctx context.Context, o starter.Options, files []string)
 		o.Servers = client.Servers
 		a.log.Text(0, screen.Dim, "Asking the servers in "+files[0]+" for their tools. A first start can take a minute.")
 	}
+	progress := a.log.Progress("Setting up", 0)
 	p, err := starter.Create(ctx, o)
+	progress.Done()
 	if errors.Is(err, fs.ErrExist) {
 		return badInput(err)
 	}

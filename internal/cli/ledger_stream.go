@@ -155,8 +155,5 @@ func (s *streamer) deliver(page []byte) error {
 			}
 		}
 	}
-	return writeFile(s.cursorFile, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, s.cursor)
-		return err
-	})
+	return writeData(s.cursorFile, []byte(s.cursor+"\n"))
 }

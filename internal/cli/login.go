@@ -18,6 +18,9 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
+// consoleRoles are those that a link can sign in.
+var consoleRoles = []call.Role{call.RolePerson, call.RoleAuditor, call.RoleAdmin}
+
 type loginOptions struct{ name, role, ttl, agent string }
 
 func loginCommand(a *app) *cobra.Command {
@@ -47,7 +50,7 @@ link is for the admin and, if the policy has only one person, for that person to
 	flags.StringVar(&o.name, "name", "", "make a link for a `PERSON` in the policy; with another role, a label")
 	flags.StringVar(&o.role, "role", "", "make a link for a `ROLE`: person, auditor or admin")
 	flags.StringVar(&o.ttl, "ttl", "", "let the link be used for a `DURATION`, in place of 15m")
-	flags.StringVar(&o.agent, "agent", "", "print a token of the agent `NAME`, which acts for you")
+	flags.StringVar(&o.agent, "agent", "", "print a token of `AGENT`, which acts for you")
 	return cmd
 }
 
@@ -56,7 +59,7 @@ func (a *app) login(ctx context.Context, o loginOptions) error {
 	switch {
 	case o.agent != "" && (link || o.ttl != ""):
 		return badInputf("--name, --role and --ttl are for a link, so they cannot go with --agent")
-	case !slices.Contains([]call.Role{"", call.RolePerson, call.RoleAuditor, call.RoleAdmin}, call.Role(o.role)):
+	case o.role != "" && !slices.Contains(consoleRoles, call.Role(o.role)):
 		return badInputf("--role must be person, auditor or admin")
 	}
 	address, err := a.address()
@@ -74,7 +77,7 @@ func (a *app) login(ctx context.Context, o loginOptions) error {
 		return a.loginByBrowser(ctx, address, methods.URL, o.agent)
 	case o.agent != "":
 		return badInputf("--agent needs a provider, under oidc in the server's configuration. Without one, an admin runs:\n  %s",
-			a.command("token --role agent --name NAME --principal PERSON"))
+			a.command("token", "--role", "agent", "--name", o.agent, "--principal", "PERSON"))
 	case link:
 		role := cmp.Or(call.Role(o.role), call.RolePerson)
 		if people := a.people(address); role == call.RolePerson && o.name != "" && len(people) > 0 && !slices.Contains(people, o.name) {

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
-	"errors"
+	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,6 +37,15 @@ func (a *app) story() *screen.Screen {
 	return a.out
 }
 
+// confirm asks a question whose no leaves all as it was.
+func (a *app) confirm(ctx context.Context, question, otherwise string) error {
+	answer, err := a.log.Ask(ctx, a.in, question)
+	if err == nil && answer != screen.Yes {
+		return fmt.Errorf("%s; answer y, or give --yes", otherwise)
+	}
+	return err
+}
+
 // command returns a call of this program that works when pasted, with the same --config.
 func (a *app) command(args ...string) string {
 	if a.config != defaultConfig {
@@ -49,6 +56,14 @@ func (a *app) command(args ...string) string {
 		words = append(words, quote(arg))
 	}
 	return strings.Join(words, " ")
+}
+
+// commandAs is command with the same --token-file too.
+func (a *app) commandAs(args ...string) string {
+	if a.tokenFile != "" {
+		args = append(args, "--token-file", a.tokenFile)
+	}
+	return a.command(args...)
 }
 
 // program returns how a shell in this folder finds this program.
@@ -95,34 +110,4 @@ func nearby(path string) string {
 		}
 	}
 	return path
-}
-
-// writeFile gives path all that write writes, or leaves it as it was. Only its
-// owner can read a new file. A device or a pipe is written in place.
-func writeFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		f, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(f), f.Close())
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return badInputf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	buffered := bufio.NewWriterSize(temp, 1<<16)
-	if err = write(buffered); err == nil {
-		err = errors.Join(buffered.Flush(), temp.Sync())
-	}
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name()) // The first error is the one to report.
-	}
-	return err
 }

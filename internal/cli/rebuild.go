@@ -25,18 +25,6 @@ server first. It changes no record, and if it is interrupted it changes nothing.
 	}
 }
 
-// meter shows the progress of a job whose size is known only once it runs.
-func (a *app) meter(label string) (set func(done, total int64), end func()) {
-	bar := a.log.Progress(label, 0)
-	sized := false
-	return func(done, total int64) {
-		if !sized {
-			bar, sized = a.log.Progress(label, total), true
-		}
-		bar.Set(done)
-	}, func() { bar.Done() }
-}
-
 func (a *app) rebuild(ctx context.Context) (err error) {
 	cfg, err := a.locate()
 	if err != nil {
@@ -53,12 +41,12 @@ func (a *app) rebuild(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
-	set, end := a.meter("Comparing")
-	differences, err := rebuild.Compare(ctx, st, set)
-	if end(); err == nil && len(differences) > 0 {
-		set, end = a.meter("Rebuilding")
-		err = rebuild.Repair(ctx, st, set)
-		end()
+	progress := a.log.Progress("Comparing", 0)
+	differences, err := rebuild.Compare(ctx, st, progress.SetOf)
+	if progress.Done(); err == nil && len(differences) > 0 {
+		progress = a.log.Progress("Rebuilding", 0)
+		err = rebuild.Repair(ctx, st, progress.SetOf)
+		progress.Done()
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)

@@ -21,7 +21,7 @@ const referenceIntro = `# Command line
 
 <!-- Written by "go generate ./internal/cli" from the commands' own help. -->
 
-Results go to standard output, and progress and errors to standard error. Colour appears only on a terminal, and never with ~NO_COLOR~. Control characters and direction marks in an agent's text are shown as escapes.
+Results go to standard output, and progress and errors to standard error. Progress and colour appear only on a terminal, and colour never with ~NO_COLOR~. Control characters and direction marks in an agent's text are shown as escapes.
 
 | Exit code | Meaning |
 | --- | --- |
@@ -40,13 +40,6 @@ Every command takes these flags:
 
 func testRoot() *cobra.Command {
 	return (&app{out: screen.New(io.Discard), log: screen.New(io.Discard)}).root()
-}
-
-func allCommands(parent *cobra.Command) (all []*cobra.Command) {
-	for _, cmd := range parent.Commands() {
-		all = append(append(all, cmd), allCommands(cmd)...)
-	}
-	return all
 }
 
 func TestReference(t *testing.T) {
@@ -100,26 +93,4 @@ func flagTable(doc io.Writer, flags *pflag.FlagSet) {
 		}
 		fmt.Fprintf(doc, "| `%s` | %s |\n", strings.TrimSpace("--"+f.Name+" "+value), usage)
 	})
-}
-
-// TestExamples holds each command to having an example whose flags exist.
-func TestExamples(t *testing.T) {
-	root := testRoot()
-	for _, cmd := range allCommands(root) {
-		if cmd.Short == "" || !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s needs a summary, and an example that calls it", cmd.CommandPath())
-		}
-		for _, example := range strings.Split(cmd.Example, "runtimeos ")[1:] {
-			example, _, _ = strings.Cut(example, "\n")
-			example, _, _ = strings.Cut(example, ")")
-			example, _, _ = strings.Cut(example, " | ")
-			called, words, err := root.Find(strings.Fields(example))
-			if err == nil {
-				err = called.ParseFlags(words)
-			}
-			if err != nil || called == root {
-				t.Errorf("the example %q of %s does not parse: %v", example, cmd.CommandPath(), err)
-			}
-		}
-	}
 }

@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/runtime-os/runtimeos/internal/document"
 )
 
 func replayCommand(a *app) *cobra.Command {
@@ -50,7 +48,7 @@ a line for each run: {id, steps: [{decision, reasons}]}.`,
 			case save != "":
 				return a.saveDecision(cmd.Context(), o.export, save)
 			}
-			if o.since, err = sinceWhen(since); err != nil {
+			if o.since, err = readTime("since", since, time.Local, ago); err != nil {
 				return err
 			}
 			return a.replayHistory(cmd.Context(), o)
@@ -65,20 +63,4 @@ a line for each run: {id, steps: [{decision, reasons}]}.`,
 	flags.StringVar(&runs, "runs", "", "replay the recorded runs in `FILE`, or in standard input for -")
 	flags.StringVar(&agent, "agent", "", "replay the runs as `AGENT` (default: the policy's only one)")
 	return cmd
-}
-
-func sinceWhen(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
-		}
-	}
-	ago, err := document.ParseDuration(text)
-	if err != nil {
-		return time.Time{}, badInputf("--since %q is not a time; write 2026-12-01, 2026-12-01T09:00:00Z or 30d", text)
-	}
-	return time.Now().Add(-ago), nil
 }

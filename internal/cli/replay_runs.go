@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/cases"
@@ -68,9 +67,6 @@ func (a *app) replayRuns(ctx context.Context, policyPath, runsPath, agent string
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", runsPath, run.Line, err)
 		}
-		if a.out.Terminal() && a.json {
-			progress.Done()
-		}
 		if err := a.result(replayed(run, results), func(*screen.Screen) {}); err != nil {
 			return err
 		}
@@ -106,7 +102,7 @@ func replayed(run recording.Run, results []decision.Result) replayedRun {
 }
 
 func printRunsSummary(out *screen.Screen, file string, s *recording.Summary) {
-	n := func(count int) string { return screen.Money(strconv.Itoa(count), "") }
+	n := screen.Number[int]
 	acts, asks, stops := s.Steps[decision.Act], s.Steps[decision.Ask], s.Steps[decision.Stop]
 	out.Text(0, screen.Bold, fmt.Sprintf("%s: %s uninterrupted, %s held at least once.", screen.Count(s.Runs, "run"), n(s.Uninterrupted), n(s.Runs-s.Uninterrupted)))
 	out.Text(0, screen.Plain, fmt.Sprintf("%s: %s act, %s ask, %s stop.", screen.Count(acts+asks+stops, "step"), n(acts), n(asks), n(stops)))

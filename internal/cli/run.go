@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/client"
-	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/harness"
@@ -92,9 +91,7 @@ func (a *app) runAgent(ctx context.Context, agent *harness.Agent, o harness.Opti
 	if err := server.Get(ctx, "/v1/me", &me); err != nil {
 		return err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: remote.TLS(server.URL), MaxIdleConnsPerHost: 8}
-	defer transport.CloseIdleConnections()
-	given, err := client.New(client.Options{URL: server.URL, Token: server.Token, HTTP: &http.Client{Transport: transport}})
+	given, err := a.publicClient()
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/cases"
 	"github.com/runtime-os/runtimeos/internal/certs"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/config"
@@ -33,10 +34,11 @@ func sandboxCommand(a *app) *cobra.Command {
 	var f sandboxFlags
 	cmd := &cobra.Command{
 		Use:   "sandbox [flags] -- COMMAND...",
-		Short: "Run an agent with the Runtime as its only network",
+		Short: "Run an agent with the Runtime as its only network (Linux)",
 		Long: `Sandbox runs a command on bubblewrap, with a read-only system, one writable
 folder, a clean environment, and caps on time and memory. It cannot see the
-configuration, the store or the keys, and cannot change the policy.
+configuration, the store or the keys, and cannot change the policy. It needs
+Linux on amd64 or arm64; elsewhere, run it in a virtual machine or in WSL 2.
 
 Inside, RUNTIMEOS_URL and RUNTIMEOS_TOKEN are set. The token is the agent's one
 that you give, or with --agent a new one, which ends with the command.
@@ -70,7 +72,7 @@ memory, and 125 where it cannot isolate, and so runs nothing.`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&f.agent, "agent", "", "issue a token for the agent `NAME`, which needs an admin's token")
+	flags.StringVar(&f.agent, "agent", "", "issue a token for `AGENT`, which needs an admin's token")
 	flags.StringVar(&f.write, "write", ".", "the one writable `FOLDER`, where the command starts")
 	flags.StringArrayVar(&f.read, "read", nil, "also show `PATH`, read-only; may be repeated")
 	flags.StringArrayVar(&f.hide, "hide", nil, "also hide `PATH`; may be repeated")
@@ -176,6 +178,13 @@ func (a *app) runSandbox(ctx context.Context, o sandbox.Options, agent string) (
 	default:
 		if slices.ContainsFunc(append(slices.Collect(maps.Values(o.Env)), o.Command...), func(s string) bool { return strings.Contains(s, c.Token) }) {
 			return 0, badInputf("--env or the command holds the admin's token, which never goes into the sandbox")
+		}
+		p, err := activePolicy(ctx, c)
+		if err != nil {
+			return 0, err
+		}
+		if _, err := cases.Agent(p, agent); err != nil {
+			return 0, badInputf("--agent: %w", err)
 		}
 		// The token ends by itself if this process is killed before it can revoke it.
 		life := cmp.Or(o.Timeout, 30*24*time.Hour) + time.Minute

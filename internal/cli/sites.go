@@ -22,7 +22,7 @@ func sitesCommand(a *app) *cobra.Command {
 the centre this lists every site, and at a site it shows that site's own lease.`,
 		Example: "  runtimeos sites",
 		Args:    takes(0, 0),
-		RunE:    listing(a, "/v1/sites", showSites),
+		RunE:    listing(a, a.client, "/v1/sites", showSites),
 	}
 	cmd.AddCommand(closeSiteCommand(a))
 	return cmd

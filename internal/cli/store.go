@@ -39,16 +39,9 @@ func (a *app) moveStore(ctx context.Context, url string) error {
 	if cfg.Postgres() {
 		return badInputf("the config's store is already %s; it must name the folder until the move is done", cfg.StoreName())
 	}
-	var progress *screen.Progress
-	moved, err := store.Move(ctx, cfg.Store, url, func(done, total int64) {
-		if progress == nil {
-			progress = a.log.Progress("Copying and checking rows", total)
-		}
-		progress.Set(done)
-	})
-	if progress != nil {
-		progress.Done()
-	}
+	progress := a.log.Progress("Copying and checking rows", 0)
+	moved, err := store.Move(ctx, cfg.Store, url, progress.SetOf)
+	progress.Done()
 	if errors.Is(err, fs.ErrNotExist) {
 		return badInput(err)
 	} else if err != nil {

@@ -46,7 +46,7 @@ nothing. It exits 1 if a step fails, and 2 if a file has a mistake.`,
 }
 
 func (a *app) test(ctx context.Context, policyPath string, files []string) error {
-	p, err := a.policyAt(policyPath)
+	p, err := loadPolicy(policyPath)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,10 @@ func (a *app) test(ctx context.Context, policyPath string, files []string) error
 	defer func() { _ = stage.Close() }()
 
 	report := testReport{Cases: len(all), Failures: []testFailure{}}
-	for _, c := range all {
+	progress := a.log.Progress("Testing", int64(len(all)))
+	defer progress.Done()
+	for i, c := range all {
+		progress.Set(int64(i))
 		decided, err := cases.Play(ctx, stage, p, c)
 		if err != nil {
 			return fmt.Errorf("case %q: %w", c.Name, err)
@@ -73,6 +76,7 @@ func (a *app) test(ctx context.Context, policyPath string, files []string) error
 			printCase(a.out, c, failures)
 		}
 	}
+	progress.Done()
 	report.OK = len(report.Failures) == 0
 	err = a.result(report, func(out *screen.Screen) {
 		out.Blank()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/cases"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
@@ -16,10 +18,7 @@ import (
 
 func tokenCommand(a *app) *cobra.Command {
 	var req remote.TokenRequest
-	var roles []string
-	for _, role := range call.Roles {
-		roles = append(roles, string(role))
-	}
+	roles := texts(call.Roles)
 	cmd := &cobra.Command{
 		Use:   "token --role ROLE --name NAME",
 		Short: "Issue, list and revoke tokens",
@@ -57,6 +56,9 @@ The secret is shown only once. It needs an admin's token.`,
 			if err != nil {
 				return err
 			}
+			if req.Role == call.RoleAgent {
+				a.warnOfUnknownAgent(cmd.Context(), c, req.Name)
+			}
 			return a.result(token, func(out *screen.Screen) {
 				a.log.Text(0, screen.Dim, fmt.Sprintf("Issued %s to the %s %s. Its secret is not shown again.", token.ID, token.Role, token.Name))
 				out.Line("%s", screen.Safe(token.Token))
@@ -71,9 +73,19 @@ The secret is shown only once. It needs an admin's token.`,
 	flags.StringSliceVar(&req.Events, "events", nil, "let an app send only events of these `TYPES`, such as oven.*, and do nothing else")
 	flags.StringVar(&req.Key, "key", "", "the public `KEY` of a peer's ledger, or a file that holds it")
 	flags.StringVar(&req.TTL, "ttl", "", "end the token after a `DURATION`, such as 8h or 30d")
-	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	cmd.AddCommand(tokenListCommand(a), tokenRevokeCommand(a))
 	return cmd
+}
+
+// warnOfUnknownAgent only warns, since a token may be issued before its agent is in the policy.
+func (a *app) warnOfUnknownAgent(ctx context.Context, c *remote.Client, name string) {
+	p, err := activePolicy(ctx, c)
+	if err != nil {
+		return // The token is issued, and its secret must still be printed.
+	}
+	if _, err := cases.Agent(p, name); err != nil {
+		a.log.Hang("! ", screen.Yellow, screen.Plain, "Every call with this token will be stopped, since "+err.Error())
+	}
 }
 
 func tokenListCommand(a *app) *cobra.Command {
@@ -82,7 +94,7 @@ func tokenListCommand(a *app) *cobra.Command {
 		Short:   "List the tokens in use, without their secrets",
 		Example: "  runtimeos token list",
 		Args:    takes(0, 0),
-		RunE: listing(a, "/v1/tokens", func(out *screen.Screen, tokens []view.Token) {
+		RunE: listing(a, a.client, "/v1/tokens", func(out *screen.Screen, tokens []view.Token) {
 			rows := [][]string{{"ID", "ROLE", "NAME", "ISSUED", "EXPIRES"}}
 			for _, t := range tokens {
 				name, expires := t.Name, "never"
@@ -104,21 +116,10 @@ func tokenListCommand(a *app) *cobra.Command {
 
 func tokenRevokeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "revoke ID",
+		Use:     "revoke TOKEN_ID",
 		Short:   "End a token",
 		Example: "  runtimeos token revoke tok_01KD9W3V5T8Q2M7XH4B6N0CZRE",
 		Args:    takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			if err := c.Delete(cmd.Context(), remote.Path("v1", "tokens", args[0])); err != nil {
-				return err
-			}
-			return a.result(map[string]string{"revoked": args[0]}, func(out *screen.Screen) {
-				out.Hang("✓ ", screen.Green, screen.Plain, "Revoked "+args[0]+".")
-			})
-		},
+		RunE:    ending(a, a.client, "/v1/tokens", "revoked", "Revoked %s."),
 	}
 }

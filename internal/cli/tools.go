@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -35,7 +34,7 @@ changes is held: agents cannot see or call it until an admin accepts the differe
 			return a.result(view.Page[view.Tool]{Items: tools}, func(out *screen.Screen) { a.showTools(out, tools, held) })
 		},
 	}
-	cmd.Flags().StringVar(&upstream, "upstream", "", "list only the tools of the upstream `NAME`")
+	cmd.Flags().StringVar(&upstream, "upstream", "", "list only the tools of `UPSTREAM`")
 	cmd.Flags().BoolVar(&held, "held", false, "list only those that are held")
 	cmd.AddCommand(acceptToolsCommand(a))
 	return cmd
@@ -104,7 +103,7 @@ that changes again meanwhile stays held.`,
 			return a.acceptTools(cmd.Context(), upstream, names, yes)
 		},
 	}
-	cmd.Flags().StringVar(&upstream, "upstream", "", "accept the held tools of the upstream `NAME`")
+	cmd.Flags().StringVar(&upstream, "upstream", "", "accept the held tools of `UPSTREAM`")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }
@@ -124,11 +123,8 @@ func (a *app) acceptTools(ctx context.Context, upstream string, names []string, 
 		showDifference(a.log, t)
 	}
 	if len(tools) > 0 && !yes {
-		switch answer, err := a.log.Ask(ctx, a.in, "Accept the change to "+screen.Count(len(tools), "tool")+"?"); {
-		case err != nil:
+		if err := a.confirm(ctx, "Accept the change to "+screen.Count(len(tools), "tool")+"?", "nothing was accepted"); err != nil {
 			return err
-		case answer != screen.Yes:
-			return errors.New("nothing was accepted; answer y, or give --yes")
 		}
 	}
 	for i, t := range tools {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,8 +28,8 @@ func usageCommand(a *app) *cobra.Command {
 reported no usage counts at its worst case, and one that was given back does
 not count. Costs are in USD, and days are in UTC.`,
 		Example: `  runtimeos usage --since 30d
-  runtimeos usage --by run --agent support
-  runtimeos usage --by day,principal --since 2026-12-01 --until 2027-01-01 --csv > december.csv`,
+  runtimeos usage --group-by run --agent support
+  runtimeos usage --group-by day,principal --since 2026-12-01 --until 2027-01-01 --csv > december.csv`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := refuseEmpty(cmd, filters...); err != nil {
@@ -49,7 +48,7 @@ not count. Costs are in USD, and days are in UTC.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&by, "by", lifecycle.DefaultUsageGroups, "group by these `NAMES`: "+screen.List(lifecycle.UsageGroups, "or"))
+	flags.StringSliceVar(&by, "group-by", lifecycle.DefaultUsageGroups, "total by these `GROUPS`: "+screen.List(lifecycle.UsageGroups, "or"))
 	flags.String("agent", "", "count only the calls of `AGENT`")
 	flags.String("run", "", "count only the calls in `RUN`")
 	flags.String("principal", "", "count only the calls made for `PERSON`")
@@ -63,22 +62,19 @@ not count. Costs are in USD, and days are in UTC.`,
 
 func (a *app) usage(ctx context.Context, query url.Values, by []string, asCSV bool) error {
 	if len(by) == 0 {
-		return badInputf("--by is empty; name %s", screen.List(lifecycle.UsageGroups, "or"))
+		return badInputf("--group-by is empty; name %s", screen.List(lifecycle.UsageGroups, "or"))
 	}
 	for i := range by {
 		if by[i] = strings.TrimSpace(by[i]); !slices.Contains(lifecycle.UsageGroups, by[i]) {
-			return badInputf("--by: unknown group %q%s", by[i], document.Hint(by[i], lifecycle.UsageGroups))
+			return badInputf("--group-by: unknown group %q%s", by[i], document.Hint(by[i], lifecycle.UsageGroups))
 		}
 	}
 	query.Set("group_by", strings.Join(by, ","))
 	for _, name := range []string{"since", "until"} {
 		if text := query.Get(name); text != "" {
-			at, err := time.Parse(time.DateOnly, text) // In UTC, as the days are.
+			at, err := readTime(name, text, time.UTC, ago) // In UTC, as the days are.
 			if err != nil {
-				at, err = sinceWhen(text)
-			}
-			if err != nil {
-				return badInputf("--%s %q is not a time; write 2026-12-01, 2026-12-01T09:00:00Z or 30d", name, text)
+				return err
 			}
 			query.Set(name, at.Format(time.RFC3339Nano))
 		}
@@ -104,7 +100,7 @@ func showUsage(out *screen.Screen, by []string, groups []view.Usage) {
 	}
 	row := func(names []string, u view.Usage) []string {
 		for _, n := range []int64{u.Calls, u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens} {
-			names = append(names, screen.Money(strconv.FormatInt(n, 10), ""))
+			names = append(names, screen.Number(n))
 		}
 		return append(names, screen.Money(u.Cost, ""))
 	}

@@ -180,9 +180,9 @@ func (a *app) compareState(ctx context.Context, cfg *config.Config) (*stateCheck
 	if err != nil {
 		return nil, fmt.Errorf("the records verify, but the state cannot be compared with them: %w", err)
 	}
-	progress := a.log.Progress("Records applied", 0)
+	progress := a.log.Progress("Comparing the state", 0)
 	defer progress.Done()
-	differences, err := rebuild.Compare(ctx, st, func(done, _ int64) { progress.Set(done) })
+	differences, err := rebuild.Compare(ctx, st, progress.SetOf)
 	return &stateCheck{append([]string{}, differences...)}, errors.Join(err, st.Close())
 }
 

@@ -20,15 +20,16 @@ import (
 // voting is one run of approve or reject.
 type voting struct {
 	*app
-	vote    string
-	comment string
-	shown   string
-	edit    string
-	wait    time.Duration
+	vote     string
+	comment  string
+	shown    string
+	edit     string
+	wait     time.Duration
+	standing remote.Standing
 }
 
 func approveCommand(a *app) *cobra.Command {
-	v := &voting{app: a, vote: "approve"}
+	v := &voting{app: a, vote: "approve", wait: time.Minute}
 	cmd := &cobra.Command{
 		Use:   "approve [DECISION]",
 		Short: "Approve an Ask",
@@ -38,7 +39,8 @@ that has waited longest, and asks you first. It needs a person's token.
 
 --shown holds the vote to what you read in the inbox: if the call has changed
 since, no vote is cast. --args edits the call where the policy allows, and the
-edited call is judged afresh.
+edited call is judged afresh. --standing-count and --standing-within also approve
+calls like this one, where its gates allow that.
 
 It exits 1 if the vote is refused, or the call is then stopped, fails or has an
 unknown outcome.`,
@@ -52,7 +54,8 @@ unknown outcome.`,
 	flags.StringVar(&v.comment, "comment", "", "record `TEXT` with the vote")
 	flags.StringVar(&v.shown, "shown", "", "vote only if the Ask still has this `DIGEST`, as the inbox prints it")
 	flags.StringVar(&v.edit, "args", "", "approve these arguments instead: all of them, as `JSON`")
-	flags.DurationVar(&v.wait, "wait", time.Minute, "wait this `DURATION` for the call's outcome")
+	flags.Var((*duration)(&v.wait), "wait", "wait this `DURATION` for the call's outcome")
+	addStandingFlags(cmd, &v.standing)
 	return cmd
 }
 
@@ -88,7 +91,7 @@ func (v *voting) run(cmd *cobra.Command, args []string) error {
 	}
 	d, err := v.find(ctx, c, me, args)
 	if me.Role != call.RolePerson {
-		return v.needPerson(ctx, c, me, d)
+		return v.needPerson(cmd, c, me, d)
 	}
 	if err != nil {
 		return err
@@ -106,10 +109,15 @@ func (v *voting) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if after, err = c.Follow(ctx, after, v.wait); err != nil {
+	progress := v.log.Progress("The call is running", 0)
+	after, err = c.Follow(ctx, after, v.wait)
+	if progress.Done(); err != nil {
 		v.log.Text(0, screen.Yellow, "The vote is recorded, but the call could not be followed to its end: "+err.Error())
 	}
 	f := fateOf(d, after, me.Name, v.vote)
+	if ballot.Standing != nil && !f.failed {
+		f.details = append(f.details, "Your standing approval is recorded. To see or revoke it: "+v.commandAs("standing", "list"))
+	}
 	if err := v.result(after, f.show); err != nil || !f.failed {
 		return err
 	}
@@ -133,7 +141,9 @@ func (v *voting) ballot(cmd *cobra.Command) (remote.Ballot, error) {
 		}
 		ballot.Args = edited.Raw()
 	}
-	return ballot, nil
+	var err error
+	ballot.Standing, err = givenStanding(cmd, v.standing)
+	return ballot, err
 }
 
 // find returns the named decision, or the oldest that waits for this vote.
@@ -162,6 +172,9 @@ func (v *voting) present(ctx context.Context, d view.Decision, ballot remote.Bal
 	if ballot.Args != nil {
 		out.Field("Your edit", screen.Inline(ballot.Args))
 	}
+	if s := ballot.Standing; s != nil {
+		out.Field("Standing", fmt.Sprintf("also the next %s like this one, within %s", screen.Count(s.Count, "call"), s.Within))
+	}
 	out.Blank()
 	if !strings.HasPrefix(strings.TrimPrefix(d.Shown, "sha256:"), v.shown) {
 		return fmt.Errorf("the Ask has changed since it was shown to you, so no vote was cast. To approve it as it is now:\n  %s",
@@ -178,20 +191,20 @@ func (v *voting) present(ctx context.Context, d view.Decision, ballot remote.Bal
 }
 
 // needPerson says how to vote, with the name of someone who may if the policy is here.
-func (v *voting) needPerson(ctx context.Context, c *remote.Client, me call.Caller, d view.Decision) error {
+func (v *voting) needPerson(cmd *cobra.Command, c *remote.Client, me call.Caller, d view.Decision) error {
 	again := []string{v.vote}
 	if d.ID != "" {
 		again = append(again, d.ID)
 		// The server refuses this too. Sending it puts the attempt on record, but
 		// falling back on the admin's token is not something that the user tried.
 		if v.tokenSource() != "" {
-			_, _ = c.Vote(ctx, d.ID, remote.Ballot{Vote: v.vote})
+			_, _ = c.Vote(cmd.Context(), d.ID, remote.Ballot{Vote: v.vote})
 		}
 	}
 	// What the user asked for must survive being pasted.
-	for _, flag := range [][2]string{{"--shown", v.shown}, {"--args", v.edit}, {"--comment", v.comment}} {
-		if flag[1] != "" {
-			again = append(again, flag[:]...)
+	for _, name := range []string{"shown", "args", "comment", "standing-count", "standing-within", "standing-amount"} {
+		if cmd.Flags().Changed(name) {
+			again = append(again, "--"+name, cmd.Flag(name).Value.String())
 		}
 	}
 	text := fmt.Sprintf("only a person can vote, and this is the %s's token.", me.Role)

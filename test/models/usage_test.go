@@ -108,9 +108,9 @@ func TestUsageOnTheCommandLineAndInTheConsole(t *testing.T) {
 
 	table := g.Run(g.Admin.Token, "usage", "--since", "1d").Stdout
 	contains(t, strings.Join(strings.Fields(table), " "), "writer pia small 2 20 10 40 60 0.001144", "Total 4 40 20 80 120 0.006144", "lacks 1 call with no price")
-	contains(t, g.Run(g.Admin.Token, "usage", "--by", "model", "--csv").Stdout, "model,calls,", "\r\nflat,1,10,5,20,30,0,0,0.005\r\n", "\r\n'=1+1<b>,")
-	contains(t, g.Run(g.Admin.Token, "usage", "--by", "run", "--json").Stdout, `{"items":[{"run":"run_`)
-	contains(t, g.Run(g.Admin.Token, "usage", "--by", "agnet").Stderr, `did you mean "agent"?`)
+	contains(t, g.Run(g.Admin.Token, "usage", "--group-by", "model", "--csv").Stdout, "model,calls,", "\r\nflat,1,10,5,20,30,0,0,0.005\r\n", "\r\n'=1+1<b>,")
+	contains(t, g.Run(g.Admin.Token, "usage", "--group-by", "run", "--json").Stdout, `{"items":[{"run":"run_`)
+	contains(t, g.Run(g.Admin.Token, "usage", "--group-by", "agnet").Stderr, `did you mean "agent"?`)
 
 	console := g.SignIn(call.RoleAuditor, "ada")
 	contains(t, console.Open("/usage?by=model").Body, "0.0062", "0.0012", "=1+1&lt;b&gt;", "no price")

@@ -11,10 +11,18 @@ import (
 
 // Ballot is the body of a vote.
 type Ballot struct {
-	Vote    string          `json:"vote"` // approve or reject
-	Comment string          `json:"comment,omitempty"`
-	Args    json.RawMessage `json:"args,omitempty"`
-	Shown   string          `json:"shown,omitempty"`
+	Vote     string          `json:"vote"` // approve or reject
+	Comment  string          `json:"comment,omitempty"`
+	Args     json.RawMessage `json:"args,omitempty"`
+	Shown    string          `json:"shown,omitempty"`
+	Standing *Standing       `json:"standing,omitempty"`
+}
+
+// Standing is the part of a vote that also approves calls like this one.
+type Standing struct {
+	Count  int    `json:"count"`
+	Within string `json:"within"`
+	Amount string `json:"total,omitempty"`
 }
 
 // TokenRequest is the body of a request for a token.

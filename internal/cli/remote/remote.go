@@ -74,6 +74,11 @@ func (c *Client) Delete(ctx context.Context, path string) error {
 	return c.do(ctx, http.MethodDelete, path, nil, nil)
 }
 
+// End is Delete for a route that answers with what it ended.
+func (c *Client) End(ctx context.Context, path string, reply any) error {
+	return c.do(ctx, http.MethodDelete, path, nil, reply)
+}
+
 // Open streams what is at path. The caller closes it.
 func (c *Client) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return c.send(ctx, http.MethodGet, path, nil)

@@ -41,7 +41,9 @@ func (s *Screen) Ask(ctx context.Context, in io.Reader, question string) (Answer
 			}
 		}
 		reply := strings.TrimSpace(lines.Text())
-		if !echoed {
+		if echoed {
+			lineEnded()
+		} else {
 			s.Line("%s", Safe(reply))
 		}
 		switch strings.ToLower(reply) {

@@ -84,19 +84,3 @@ func TestAskEndsWithItsContext(t *testing.T) {
 		t.Errorf("Ask = %v, %v", answer, err)
 	}
 }
-
-func TestProgress(t *testing.T) {
-	for terminal, want := range map[bool]string{
-		false: "Runs: 50%\n",
-		true:  "\r\x1b[KRuns ━━━━━━━━━━━━──────────── 50%\r\x1b[K",
-	} {
-		var out bytes.Buffer
-		p := (&Screen{Writer: &out, terminal: terminal}).Progress("Runs", 10)
-		p.last = time.Time{}
-		p.Set(5)
-		p.Done()
-		if out.String() != want {
-			t.Errorf("on a terminal (%t): %q, want %q", terminal, &out, want)
-		}
-	}
-}

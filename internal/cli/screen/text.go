@@ -102,8 +102,11 @@ func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return group(strconv.FormatInt(int64(n), 10)) + " " + noun
+	return Number(n) + " " + noun
 }
+
+// Number returns a whole number with its thousands grouped.
+func Number[N int | int64](n N) string { return group(strconv.FormatInt(int64(n), 10)) }
 
 // Money returns a plain decimal and its currency, such as "1,250.50 USD". It never rounds.
 func Money(amount, currency string) string {
