@@ -66,6 +66,9 @@ func playScript() {
 			answer(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}`)
 		case wire.ListTools:
 			answer("%s", cmp.Or(os.Getenv("TOOLS"), `{"tools":[]}`))
+			if os.Getenv("BRIEF") != "" {
+				return
+			}
 		case wire.Cancelled:
 			cancelled++
 		case "status":
@@ -112,6 +115,16 @@ func TestADeadChildIsRestartedForTheNextCall(t *testing.T) {
 	for range 3 {
 		want(t, u.call("die", `{}`), "unknown", "its process ended")
 		want(t, u.call("echo", `{"a":1}`), "succeeded mcp", `{"a":1}`)
+	}
+}
+
+func TestAChildThatDiesAfterEachStartIsNotRestartedInATightLoop(t *testing.T) {
+	cfg, began := program("script"), time.Now()
+	cfg.Env["BRIEF"] = "yes"
+	u := start(t, cfg)
+	eventually(t, "it has been started three times", func() bool { return strings.Count(u.logText(), "upstream connected") >= 3 })
+	if took := time.Since(began); took < minBackoff+2*minBackoff {
+		t.Errorf("it was restarted twice within %s", took)
 	}
 }
 

@@ -99,6 +99,9 @@ func (u *Upstream) unasked(err error) lifecycle.Reply {
 // ask puts a server's requests to the client of a call. f may be nil.
 func (u *Upstream) ask(ctx context.Context, f *flight, requests wire.Object) (wire.Object, error) {
 	requests = wire.AsObject(u.secrets.ScrubJSON(requests.JSON()))
+	if len(requests) == 0 { // Hiding secrets can make two of its keys equal.
+		return nil, errors.New("its request cannot be read")
+	}
 	for i, m := range requests {
 		request := wire.AsObject(m.Value)
 		capability, _ := wire.Needs(request)

@@ -180,3 +180,17 @@ func TestG5CredentialsAreHidden(t *testing.T) {
 		})
 	}
 }
+
+// obliging is a client that answers whatever it is asked.
+type obliging struct{ wire.Caller }
+
+func (obliging) Ask(_ context.Context, q wire.Question) (wire.Object, error) { return q.Requests, nil }
+
+func TestAQuestionThatHidingSpoilsIsRefused(t *testing.T) {
+	cfg := config.Upstream{Secrets: []string{"first-secret", "second-secret"}}
+	cfg.MCP.Allow = []string{"roots"}
+	requests := wire.AsObject([]byte(`{"a":{"method":"roots/list","params":{"first-secret":1,"second-secret":2}}}`))
+	if got, err := New(cfg, nil, nil).ask(t.Context(), &flight{caller: obliging{}}, requests); err == nil {
+		t.Errorf("got the answers %s, and no error", got.JSON())
+	}
+}

@@ -201,9 +201,11 @@ func (a *attempt) spent() bool {
 // hold makes the attempt, and owns its session until that ends.
 func (u *Upstream) hold(a *attempt) {
 	a.session, a.err = u.connect()
+	if a.err == nil {
+		signal(u.dialled) // Before done, so that a supervisor which waits for this attempt can take it back.
+	}
 	close(a.done)
 	if a.err == nil {
-		signal(u.dialled)
 		u.spawn(func() { u.catchUp(a.session) })
 		a.session.link.listen()
 		a.session.close(nil)
@@ -228,6 +230,10 @@ func (sv *supervisor) run() {
 	for sv.ctx.Err() == nil {
 		s, err := sv.session(sv.ctx)
 		if err == nil {
+			select {
+			case <-sv.dialled: // It tells of this very session, and must not cut the next backoff short.
+			default:
+			}
 			since := time.Now()
 			sv.log.Info("upstream connected", "revision", s.revision, "tools", len(s.offered()))
 			sv.noteSession(s)
