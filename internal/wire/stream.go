@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -50,6 +51,7 @@ func (l *Lines) Next() ([]byte, error) {
 // Events reads the messages of a server-sent event stream.
 type Events struct {
 	lines *Lines
+	begun bool
 	// LastID is the id of the last whole event, from which a stream is resumed.
 	LastID string
 	// Retry is how long the server asked its client to wait before resuming.
@@ -62,8 +64,8 @@ func NewEvents(r io.Reader) *Events { return &Events{lines: NewLines(r, MaxReply
 // Next returns the data of the next message. An event that is cut short is dropped.
 func (e *Events) Next() ([]byte, error) { return e.NextOf("message") }
 
-// NextOf returns the data of the next event of one type, and skips any others.
-func (e *Events) NextOf(wanted string) ([]byte, error) {
+// NextOf returns the data of the next event of one of these types, and skips any others.
+func (e *Events) NextOf(wanted ...string) ([]byte, error) {
 	var data []byte
 	id, kind := e.LastID, ""
 	for {
@@ -71,9 +73,12 @@ func (e *Events) NextOf(wanted string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if !e.begun { // A stream may start with a byte order mark.
+			line, e.begun = bytes.TrimPrefix(line, []byte("\ufeff")), true
+		}
 		if len(line) == 0 {
 			e.LastID = id
-			if data = bytes.TrimSpace(data); len(data) > 0 && cmp.Or(kind, "message") == wanted {
+			if data = bytes.TrimSpace(data); len(data) > 0 && slices.Contains(wanted, cmp.Or(kind, "message")) {
 				return data, nil
 			}
 			data, kind = nil, ""

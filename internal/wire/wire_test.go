@@ -88,6 +88,12 @@ func TestEvents(t *testing.T) {
 	}
 }
 
+func TestAStreamMayStartWithAByteOrderMark(t *testing.T) {
+	if data, err := NewEvents(strings.NewReader("\ufeffdata: {}\n\n")).Next(); string(data) != "{}" {
+		t.Errorf("got %q, %v", data, err)
+	}
+}
+
 func TestParamHeaders(t *testing.T) {
 	schema := json.RawMessage(`{"properties":{"a":{"x-mcp-header":"A"},"n":{"x-mcp-header":"N"},"absent":{"x-mcp-header":"B"},
 		"bad":{"x-mcp-header":"X: y"},"o":{"properties":{"yes":{"x-mcp-header":"Yes"}}}}}`)

@@ -252,6 +252,20 @@ func TestG1ALostAnswerIsUnknown(t *testing.T) {
 	c.send(req, a2a.TaskStateRejected)
 }
 
+func TestAnErrorEventIsTheAgentsAnswer(t *testing.T) {
+	w := start(t, policy)
+	w.breaks(func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(out, "event: error\ndata: "+`{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"No seats left."}}`+"\n\n")
+	})
+	reply := w.Agent("planner").Do("POST", "/a2a/travel", `{"jsonrpc":"2.0","id":1,"method":"SendStreamingMessage",
+		"params":{"message":{"messageId":"m","parts":[{"text":"Lisbon"}]}}}`)
+	contains(t, string(reply.Body), "No seats left.")
+	if e := w.Admin.Decisions("")[0].Executions[0]; e.Outcome != call.Failed {
+		t.Errorf("%+v", e)
+	}
+}
+
 func TestG2DigitsArriveUnchanged(t *testing.T) {
 	w := start(t, policy)
 	w.breaks(func(out http.ResponseWriter, r *http.Request) {

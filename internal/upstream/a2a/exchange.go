@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -34,6 +35,15 @@ type exchange struct {
 	cancel context.CancelFunc
 }
 
+// lingering does not end with its job, but still tells the sender the job's deadline,
+// after which no byte may leave.
+type lingering struct {
+	context.Context
+	job context.Context
+}
+
+func (l lingering) Deadline() (time.Time, bool) { return l.job.Deadline() }
+
 // ask sends one request. The exchange outlives ctx only if detach is called before ctx ends.
 func (u *Upstream) ask(ctx context.Context, job lifecycle.Job, method string, params wire.Object) (x *exchange, detach func() bool, err error) {
 	c := u.card.Load()
@@ -45,10 +55,10 @@ func (u *Upstream) ask(ctx context.Context, job lifecycle.Job, method string, pa
 	if c.tenant != "" {
 		params = params.With("tenant", wire.Quote(c.tenant))
 	}
-	if ctx.Err() != nil {
-		return nil, nil, unsent(ctx.Err())
+	if late := lifecycle.Late(ctx); late != nil {
+		return nil, nil, unsent(late)
 	}
-	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	own, cancel := context.WithCancel(lingering{context.WithoutCancel(ctx), ctx})
 	detach = context.AfterFunc(ctx, cancel)
 	req, permit, err := request(own, job, c.endpoint, wire.Message{ID: wire.Quote(cmp.Or(job.Decision, "fact")), Method: method, Params: params.JSON()})
 	if err != nil {
@@ -102,7 +112,8 @@ func (x *exchange) next() (wire.Object, error) {
 	var err error
 	switch {
 	case x.events != nil:
-		if data, err = x.events.Next(); errors.Is(err, io.EOF) {
+		// The JavaScript SDK gives an error's event a type of its own.
+		if data, err = x.events.NextOf("message", "error"); errors.Is(err, io.EOF) {
 			return nil, io.EOF
 		}
 	case x.read:
