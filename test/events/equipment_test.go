@@ -57,6 +57,14 @@ func command(t *testing.T, cell *runtimetest.Client, action, args string, want c
 	return d
 }
 
+func TestACommandThatTheBrokerCannotCarryIsNotSent(t *testing.T) {
+	t.Parallel()
+	cell := startOven(t, "url: "+mqtttest.Start(t, "max_packet_size 1000").URL).Agent("cell")
+	large := fmt.Sprintf(`{"note":%q}`, strings.Repeat("x", 1000))
+	wantIn(t, command(t, cell, "set_temp", large, call.Failed).Executions[0].Error, "at most 1000")
+	command(t, cell, "set_temp", `{"celsius":200}`, call.Succeeded)
+}
+
 func TestACommandIsNeverKept(t *testing.T) {
 	t.Parallel()
 	broker := mqtttest.Start(t)
@@ -125,7 +133,7 @@ func TestABrokerWithTLSAndAccessRules(t *testing.T) {
 	mqtttest.Start(t, "listener "+port+" 127.0.0.1", "cafile "+authority.File, "certfile "+cert, "keyfile "+key,
 		"require_certificate true", "password_file "+passwords, "acl_file "+rules)
 	start := func(password, ca string) *runtimetest.Runtime {
-		return startOven(t, fmt.Sprintf("url: mqtts://%s\n    timeout: 2s\n    username: runtime\n    password: %s\n    tls: {ca: %q, cert: %q, key: %q}", address, password, ca, cert, key))
+		return startOven(t, fmt.Sprintf("url: mqtts://%s\n    username: runtime\n    password: %s\n    tls: {ca: %q, cert: %q, key: %q}", address, password, ca, cert, key))
 	}
 	cell := start("correct-horse", authority.File).Agent("cell")
 	command(t, cell, "set_temp", "{}", call.Succeeded)

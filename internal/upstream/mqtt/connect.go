@@ -29,6 +29,8 @@ const (
 type link struct {
 	*paho.Client
 	tcp *net.TCPConn
+	// largest is the size of the largest packet that the broker both takes and passes back.
+	largest int64
 	// echoes holds a channel for each command under way, by its execution's id.
 	echoes sync.Map
 }
@@ -94,13 +96,17 @@ func (u *Upstream) greet(ctx context.Context, l *link, filters []string, qos byt
 	ack, err := l.Connect(ctx, &paho.Connect{
 		ClientID: "runtimeos" + rand.Text()[:14], CleanStart: true, KeepAlive: keepAlive,
 		Username: c.Username, UsernameFlag: c.Username != "", Password: []byte(c.Password), PasswordFlag: c.Password != "",
-		Properties: &paho.ConnectProperties{MaximumPacketSize: new(uint32(maxPacket)), ReceiveMaximum: new(uint16(1024))},
+		// RequestProblemInfo is MQTT's default, and not paho's.
+		Properties: &paho.ConnectProperties{MaximumPacketSize: new(uint32(maxPacket)), ReceiveMaximum: new(uint16(1024)), RequestProblemInfo: true},
 	})
 	switch {
 	case err != nil && ack != nil:
 		return fmt.Errorf("the broker refused the connection with the code 0x%02X; check username and password", ack.ReasonCode)
 	case err != nil:
 		return errors.New("the broker did not answer in MQTT 5; check the port, and whether it needs mqtts:// or tls.cert")
+	}
+	if l.largest = maxPacket; ack.Properties != nil && ack.Properties.MaximumPacketSize != nil {
+		l.largest = min(l.largest, int64(*ack.Properties.MaximumPacketSize))
 	}
 	const noRetained = 2
 	for _, filter := range filters {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net/url"
@@ -173,6 +174,14 @@ func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Rep
 	case lifecycle.Late(ctx) != nil:
 		return unsent("its deadline passed")
 	}
+	command := &paho.Publish{Topic: topic, Payload: job.Args.Raw(), Properties: &paho.PublishProperties{
+		ContentType: "application/json", CorrelationData: []byte(job.Execution), MessageExpiry: new(uint32(life)),
+		User: paho.UserProperties{{Key: "causationid", Value: job.Decision}, {Key: "expires", Value: expires.UTC().Format(time.RFC3339Nano)}},
+	}}
+	// paho does not check this, and the broker would end the connection that other commands are on.
+	if size, _ := command.Packet().WriteTo(io.Discard); size > l.largest {
+		return unsent(fmt.Sprintf("it comes to %d bytes, and this connection carries at most %d", size, l.largest))
+	}
 	ctx, cancel := context.WithDeadline(ctx, expires.Add(-life*time.Second/2))
 	defer cancel()
 	// Bytes that wait on a stalled connection would be a queue too.
@@ -180,11 +189,7 @@ func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Rep
 	echo := make(chan struct{})
 	l.echoes.Store(job.Execution, echo)
 	defer l.echoes.Delete(job.Execution)
-	_, err := l.Publish(ctx, &paho.Publish{Topic: topic, Payload: job.Args.Raw(), Properties: &paho.PublishProperties{
-		ContentType: "application/json", CorrelationData: []byte(job.Execution), MessageExpiry: new(uint32(life)),
-		User: paho.UserProperties{{Key: "causationid", Value: job.Decision}, {Key: "expires", Value: expires.UTC().Format(time.RFC3339Nano)}},
-	}})
-	if err == nil {
+	if _, err := l.Publish(ctx, command); err == nil {
 		select {
 		case <-echo:
 			raw, _ := call.Marshal(map[string]any{"published": topic}) // It is only text.
