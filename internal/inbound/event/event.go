@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -52,18 +53,30 @@ func binary(header http.Header, media string, body []byte) (lifecycle.Event, err
 		if len(values) > 1 {
 			return lifecycle.Event{}, fmt.Errorf("the header ce-%s is sent twice; send it once", attribute)
 		}
-		// Some senders do not percent-encode, so a stray % stands for itself.
-		if fields[attribute] = values[0]; strings.Contains(values[0], "%") {
-			if text, err := url.PathUnescape(values[0]); err == nil {
-				fields[attribute] = text
-			}
-		}
+		fields[attribute] = headerText(values[0])
 	}
 	e, err := attributes(fields)
 	if err == nil {
 		e.Data, err = data(media, body)
 	}
 	return e, err
+}
+
+var (
+	quotedString = regexp.MustCompile(`^"(?:[^"\\]|\\.)*"$`)
+	quotedPair   = regexp.MustCompile(`\\(.)`)
+)
+
+// headerText undoes a header's quoting and then its percent-encoding, as the HTTP binding
+// asks. Some senders do not percent-encode, so a stray % stands for itself.
+func headerText(value string) string {
+	if quotedString.MatchString(value) {
+		value = quotedPair.ReplaceAllString(value[1:len(value)-1], "$1")
+	}
+	if text, err := url.PathUnescape(value); err == nil {
+		return text
+	}
+	return value
 }
 
 func structured(value any) (e lifecycle.Event, err error) {
