@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -91,14 +92,11 @@ func TestA4ALateApprovalIsCollectedByARetry(t *testing.T) {
 }
 
 func TestA4TheDefaultHoldEndsBeforeAClientGivesUp(t *testing.T) {
-	d := openDesk(t, route{client: session, upstream: session}, 0, nil)
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
-	defer cancel()
-	r, err := d.agent.try(ctx, "refund", large)
-	if err != nil {
-		t.Fatal(err)
+	const shortestPatience = 5 * time.Second // the OpenAI Agents SDK's
+	if config.DefaultHold >= shortestPatience-time.Second {
+		t.Errorf("the default hold is %s, which leaves a call no time of its own", config.DefaultHold)
 	}
-	r.failed(view.Pending)
+	openDesk(t, route{client: session, upstream: session}, 0, nil).agent.call("refund", large).failed(view.Pending)
 }
 
 func TestA4AClientThatGivesUpLosesNothing(t *testing.T) {

@@ -223,7 +223,7 @@ func TestAWaitingAskSendsProgressAndThenMayAskItsClient(t *testing.T) {
 
 func TestAClientThatDeclaresLinksIsGivenOneOnce(t *testing.T) {
 	for _, r := range []route{{client: session, upstream: session}, {client: stateless, upstream: session}, {client: session, upstream: session, bridged: true}} {
-		rt := startLive(t, r, 50*time.Millisecond, "pay", saying("paid"))
+		rt := startLive(t, r, noHold, "pay", saying("paid"))
 		links := make(chan string, 10)
 		a := connect(t, rt.URL, rt.Agent("bot"), r, func(o *sdk.ClientOptions) {
 			o.Capabilities = &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{URL: &sdk.URLElicitationCapabilities{}}}

@@ -33,6 +33,11 @@ func (w *waiting) start(d view.Decision) {
 		w.ticker = time.NewTicker(progressEvery)
 		w.progress()
 	}
+	w.offerLink(d)
+}
+
+// offerLink gives a client with a session the page where its call is approved.
+func (w *waiting) offerLink(d view.Decision) {
 	if w.req.stateless || w.req.send == nil || !wire.Can(w.req.capabilities, "elicitation", "url") {
 		return
 	}
@@ -81,7 +86,9 @@ func (w *waiting) stop() {
 // end closes the wait. A stateless client can be given a link only in place of a
 // result. It then repeats the call, and is told in words if that still waits.
 func (w *waiting) end(d view.Decision) (_ reply, linked bool) {
-	if w.linked && d.Status != view.Pending {
+	if d.Status == view.Pending {
+		w.offerLink(d) // A short hold may have ended before the wait began.
+	} else if w.linked {
 		w.req.send(wire.Message{Method: wire.ElicitDone, Params: wire.Object{}.With("elicitationId", wire.Quote(w.d.ID)).JSON()})
 	}
 	if d.Status != view.Pending || d.Repeat || !w.req.mayBeAsked() || !wire.Can(w.req.capabilities, "elicitation", "url") {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -86,7 +84,7 @@ func (h *handler) propose(ctx context.Context, req *request, signal lifecycle.Si
 		defer close(x.done)
 		defer func() {
 			if cause := recover(); cause != nil { // As net/http would, had this run in the handler.
-				x.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+				x.err = panicked(cause)
 			}
 			for _, leave := range leaves {
 				leave()
@@ -153,7 +151,7 @@ func (x *exchange) attend(ctx context.Context, req *request, open *question) rep
 
 func (x *exchange) conclude(req *request, wait *waiting) reply {
 	if x.err != nil {
-		return x.h.failed(req.ID, x.err, "The Runtime failed while it handled this call, which may or may not have run. Tell the user, and check before you repeat it.")
+		return x.h.failed(req.ID, x.err, mayHaveRun)
 	}
 	r, linked := wait.end(x.d)
 	if !linked {

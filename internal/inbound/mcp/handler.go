@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -186,13 +187,22 @@ func (h *handler) dispatch(ctx context.Context, from sender, body []byte) reply 
 	return h.one(ctx, from, body)
 }
 
-func (h *handler) one(ctx context.Context, from sender, body []byte) reply {
+// one serves a message. Those of a batch or a feed have goroutines of their own, where
+// net/http does not keep a panic from ending the process.
+func (h *handler) one(ctx context.Context, from sender, body []byte) (r reply) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r = h.failed(wire.FindID(body), panicked(cause), mayHaveRun)
+		}
+	}()
 	req, refusal := parseRequest(from, body)
 	if refusal != nil {
 		return *refusal
 	}
 	return h.serve(ctx, req)
 }
+
+func panicked(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }
 
 // readBody returns the body, if it is JSON that no two parsers read differently.
 func readBody(r *http.Request) ([]byte, *reply) {

@@ -13,6 +13,8 @@ import (
 
 // Each text tells a model what happened, under which decision, and what to do next.
 
+const mayHaveRun = "The Runtime failed while it handled this call, which may or may not have run. Tell the user, and check before you repeat it."
+
 // notRun explains a decision that has no execution.
 func notRun(d view.Decision) string {
 	switch d.Status {
