@@ -240,8 +240,9 @@ func TestABacklogIsOneDigest(t *testing.T) {
 
 func TestAFloodWaitsForItsWindowAndLosesNothing(t *testing.T) {
 	w, e := newWorld(t), newEndpoint(t, 0)
-	w.notifyAt(2, 2*time.Second, e.channel())
-	const flood = 24
+	const flood, burst, window = 24, 2, 2 * time.Second
+	began := time.Now()
+	w.notifyAt(burst, window, e.channel())
 	for i := range flood {
 		w.refund(fmt.Sprint(i))
 	}
@@ -249,8 +250,8 @@ func TestAFloodWaitsForItsWindowAndLosesNothing(t *testing.T) {
 	for ; told < flood; messages++ {
 		told += max(1, len(next(t, e.taken).Data.Notices))
 	}
-	if told != flood || messages > flood/3 {
-		t.Errorf("%d notices came in %d messages", told, messages)
+	if windows := int(time.Since(began)/window) + 1; told != flood || messages > burst*windows {
+		t.Errorf("%d notices came in %d messages, within %d windows", told, messages, windows)
 	}
 }
 

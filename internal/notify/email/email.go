@@ -27,13 +27,18 @@ type Channel struct {
 	config config.Email
 	// local allows a server without TLS.
 	local bool
-	tls   *tls.Config
-	slots chan struct{}
+	// implicit speaks TLS from the first byte, in place of STARTTLS.
+	implicit bool
+	tls      *tls.Config
+	slots    chan struct{}
 }
 
 // New returns the channel through a server.
 func New(c config.Email) *Channel {
-	return &Channel{config: c, local: c.Loopback(), tls: &tls.Config{ServerName: c.Host, MinVersion: tls.VersionTLS12}, slots: make(chan struct{}, connections)}
+	return &Channel{
+		config: c, local: c.Loopback(), implicit: c.Port == implicitTLS,
+		tls: &tls.Config{ServerName: c.Host, MinVersion: tls.VersionTLS12}, slots: make(chan struct{}, connections),
+	}
 }
 
 // Kind implements notify.Channel.
@@ -86,10 +91,9 @@ func refusesMessage(err error) bool {
 
 // options set up one connection, which is closed when ctx ends.
 func (c *Channel) options(ctx context.Context) []mail.Option {
-	implicit := c.config.Port == implicitTLS
 	dial := func(dialing context.Context, network, address string) (net.Conn, error) {
 		connect := (&net.Dialer{}).DialContext
-		if implicit {
+		if c.implicit {
 			connect = (&tls.Dialer{Config: c.tls}).DialContext
 		}
 		conn, err := connect(dialing, network, address)
@@ -100,7 +104,7 @@ func (c *Channel) options(ctx context.Context) []mail.Option {
 	}
 	// A relay on this machine seldom has a certificate for its loopback name.
 	startTLS := mail.TLSMandatory
-	if implicit || c.local {
+	if c.implicit || c.local {
 		startTLS = mail.NoTLS
 	}
 	options := []mail.Option{
