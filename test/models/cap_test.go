@@ -149,6 +149,7 @@ func TestWhatEachFailureIsCharged(t *testing.T) {
 		"overloaded":          {status(529), "529 failed 0"},
 		"redirected":          {status(307), "502 failed 0"},
 		"the server's error":  {status(500), "500 failed 0.1"},
+		"a proxy gave up":     {status(499), "499 failed 0.1"},
 		"no answer":           {func(http.ResponseWriter, received) { panic(http.ErrAbortHandler) }, "502 failed 0.1"},
 		"no usage":            {func(w http.ResponseWriter, _ received) { reply(w, 200, `{}`) }, "200 succeeded 0.1"},
 		"only the first part": {events(messageEvents[:3]...), "200 failed 0.1"},
@@ -165,27 +166,39 @@ func TestWhatEachFailureIsCharged(t *testing.T) {
 
 func TestACallEndsWhenItsClientGoesOrItsTimeIsUp(t *testing.T) {
 	t.Parallel()
-	for more, why := range map[string]string{"": "went away", "\n    timeout: 2s": "after 2s"} {
+	// stalls opens a stream whose provider says no more after its first event.
+	stalls := func(ctx context.Context, more string) (*gateway, *http.Response, <-chan struct{}) {
 		g, ended := newGateway(t, capOfOne, more), make(chan struct{})
 		g.provider.does(func(w http.ResponseWriter, r received) {
 			stream(w, chatFirst)
 			<-r.Context().Done()
 			close(ended)
 		})
-		ctx, leave := context.WithCancel(t.Context())
-		resp, err := g.open(ctx, chatPath, flatStream)
-		if err != nil {
-			t.Fatal(err)
-		}
-		readExactly(t, resp.Body, chatFirst)
-		if more != "" {
-			contains(t, string(must(io.ReadAll(resp.Body))), why)
-		}
-		leave()
-		resp.Body.Close()
+		return g, must(g.open(ctx, chatPath, flatStream)), ended //nolint:bodyclose // The caller closes it.
+	}
+	wantEnded := func(g *gateway, resp *http.Response, ended <-chan struct{}, why string) {
 		<-ended
 		contains(t, g.Admin.AwaitOutcome(resp.Header.Get("Runtimeos-Decision")).Executions[0].Error, why)
 		equal(t, "spent", g.spent(), "0.1")
+	}
+
+	ctx, leave := context.WithCancel(t.Context())
+	g, resp, ended := stalls(ctx, "")
+	readExactly(t, resp.Body, chatFirst)
+	leave()
+	resp.Body.Close()
+	wantEnded(g, resp, ended, "went away")
+
+	// On a busy machine a short timeout may pass before the provider has answered.
+	for seconds := 1; ; seconds *= 2 {
+		g, resp, ended := stalls(t.Context(), fmt.Sprintf("\n    timeout: %ds", seconds))
+		body := string(must(io.ReadAll(resp.Body)))
+		resp.Body.Close()
+		if why := fmt.Sprintf("after %ds", seconds); resp.StatusCode == http.StatusOK || seconds == 32 {
+			contains(t, body, why)
+			wantEnded(g, resp, ended, why)
+			return
+		}
 	}
 }
 

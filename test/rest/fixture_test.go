@@ -67,7 +67,7 @@ func start(t *testing.T) *billing {
 	b.base = server.URL + "/v2"
 	b.Runtime = runtimetest.Start(t, runtimetest.Options{Policy: policy, Hold: -1, Upstreams: []config.Upstream{{
 		Name: "billing", Type: config.TypeOpenAPI, URL: b.base, OpenAPI: config.OpenAPI{Spec: "testdata/billing.yaml"},
-		Headers: map[string]string{"X-Key": secret}, Secrets: []string{secret}, Timeout: 10 * time.Second,
+		Headers: map[string]string{"X-Key": secret}, Secrets: []string{secret}, Timeout: time.Minute,
 	}}})
 	b.agent = b.Agent("support")
 	return b

@@ -60,6 +60,15 @@ func TestG1AndR1ARefundWhoseAnswerIsLostRunsOnce(t *testing.T) {
 	}
 }
 
+func TestAnEmptyAnswerThatNamesACompressionIsStillAnAnswer(t *testing.T) {
+	b := start(t)
+	b.answers(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		w.WriteHeader(http.StatusNoContent)
+	})
+	b.do(204, "POST", refunds, `{"amount":5}`)
+}
+
 func TestOnlyAnOutrightRefusalReleases(t *testing.T) {
 	b := start(t)
 	for status, cost := range map[int]string{422: "0", 429: "0", 307: "0", 409: "40"} {

@@ -42,12 +42,6 @@ func (e *statusError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("it answered HTTP %d %s: %s", e.status, http.StatusText(e.status), e.detail), ": ")
 }
 
-// refused reports whether the server turned the request down outright. Proxies
-// send 408 and 499 when they give up on a request that they have passed on.
-func (e *statusError) refused() bool {
-	return e.status/100 == 4 && e.status != http.StatusRequestTimeout && e.status != 499
-}
-
 func (e *endpoint) header() http.Header {
 	h := http.Header{}
 	if e.s.revision != "" {

@@ -149,7 +149,7 @@ func worse(earlier, later error) error {
 // harmless reports whether err proves that the server did not act.
 func harmless(err error) bool {
 	var status *statusError
-	return wire.Unsent(err) || errors.As(err, &status) && status.refused()
+	return wire.Unsent(err) || errors.As(err, &status) && outbound.TurnedDown(status.status)
 }
 
 func (u *Upstream) unanswered(err error) lifecycle.Reply {

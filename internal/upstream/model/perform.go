@@ -147,7 +147,7 @@ func (x *exchange) begin(resp *http.Response) {
 // relayWhole handles a reply that is not a stream.
 func (x *exchange) relayWhole(ctx context.Context, resp *http.Response) lifecycle.Reply {
 	status := resp.StatusCode
-	refused := status/100 == 3 || status/100 == 4 && status != http.StatusRequestTimeout || status == statusOverloaded
+	refused := status/100 == 3 || outbound.TurnedDown(status) || status == statusOverloaded
 	reply := lifecycle.Reply{Outcome: call.Failed, NoEffect: refused}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, call.MaxResult+1))
 	switch {

@@ -77,7 +77,7 @@ func outcomeOf(status int, read bool) lifecycle.Reply {
 		return lifecycle.Reply{Outcome: call.Succeeded}
 	case outbound.Refused(status):
 		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true}
-	case status/100 == 4 && status != http.StatusRequestTimeout && status != 499, status/100 == 3 && read:
+	case outbound.TurnedDown(status), status/100 == 3 && read:
 		return lifecycle.Reply{Outcome: call.Failed}
 	}
 	// After a write, 301 and 302 lead as often to its result as to a sign-in page.
@@ -88,11 +88,10 @@ var errTooLarge = fmt.Errorf("its body is larger than %d MiB as it would be reco
 
 // result reads a response, less every credential and the permit.
 func (u *Upstream) result(req *http.Request, resp *http.Response) (*call.Result, error) {
-	if coding := resp.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") && req.Method != http.MethodHead {
-		return nil, errors.New("in a compression that was not asked for")
-	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, call.MaxResult+1))
-	switch {
+	switch coding := resp.Header.Get("Content-Encoding"); {
+	case len(data) > 0 && coding != "" && !strings.EqualFold(coding, "identity"): // Some servers name one on a 204 or a 304 too.
+		return nil, errors.New("in a compression that was not asked for")
 	case err != nil:
 		return nil, errors.New("its body was cut short, or did not end in time")
 	case len(data) > call.MaxResult:

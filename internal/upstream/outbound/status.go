@@ -1,6 +1,9 @@
 package outbound
 
-import "slices"
+import (
+	"net/http"
+	"slices"
+)
 
 // HeaderPermit carries a redeemed permit, which a service can check against the Runtime's keys.
 const HeaderPermit = "Runtimeos-Permit"
@@ -10,3 +13,9 @@ var refusals = []int{307, 308, 400, 401, 402, 403, 404, 405, 406, 407, 410, 411,
 
 // Refused reports whether an HTTP status says that a request was not carried out.
 func Refused(status int) bool { return slices.Contains(refusals, status) }
+
+// TurnedDown reports whether a status is a server's own word that the request was at fault.
+// Proxies send 408 and 499 when they give up on a request that they have passed on.
+func TurnedDown(status int) bool {
+	return status/100 == 4 && status != http.StatusRequestTimeout && status != 499
+}
