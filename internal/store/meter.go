@@ -76,7 +76,9 @@ func (tx *Tx) rebill(before, after bill) {
 		return
 	}
 	for _, l := range after.meters(tx.Snapshot().Policy) {
-		tx.post(l, before, -1)
+		if before.executions > 0 {
+			tx.post(l, before, -1)
+		}
 		tx.post(l, after, 1)
 	}
 }

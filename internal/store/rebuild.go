@@ -65,6 +65,7 @@ func (tx *Tx) Reapply(check func(ledger.Record) error) {
 		tx.exec("DELETE FROM " + name)
 	}
 	clear(tx.caches[:])
+	tx.recent = nil
 	tx.tree, tx.began, tx.policy, tx.epoch, tx.now = ledger.Tree{}, 0, 0, 0, time.Time{}
 	tx.snapshot = tx.loadSnapshot(nil)
 	for stored := range records {
@@ -125,6 +126,7 @@ func (tx *Tx) VaultRows() iter.Seq[Row] { return tx.rows("vault") }
 // RestoreVault puts these rows in the place of all that the vault holds.
 func (tx *Tx) RestoreVault(rows []Row) {
 	tx.exec("DELETE FROM vault")
+	tx.recent = nil
 	for _, r := range rows {
 		var expires any
 		if r.Expires != 0 {

@@ -92,14 +92,9 @@ func (t *table[V]) get(tx *Tx, key string) *V {
 	c := t.cache(tx)
 	r, ok := c.rows[key]
 	if !ok {
-		r = &row[V]{}
-		var state []byte
-		var expires *int64
-		if tx.get(t.selectSQL, []any{key}, &state, &expires) {
-			r.value = t.decode(tx, state)
-			if expires != nil {
-				r.expires = time.UnixMicro(*expires)
-			}
+		stored := t.read(tx, key)
+		if r = (&row[V]{expires: stored.expires}); stored.state != nil {
+			r.value = t.decode(tx, stored.state)
 		}
 		c.rows[key] = r
 	}
@@ -107,6 +102,21 @@ func (t *table[V]) get(tx *Tx, key string) *V {
 		return nil
 	}
 	return r.value
+}
+
+func (t *table[V]) read(tx *Tx, key string) storedRow {
+	if kept, ok := tx.recent.get(t.slot, key); ok && tx.err == nil {
+		return kept
+	}
+	var stored storedRow
+	var expires *int64
+	if !tx.get(t.selectSQL, []any{key}, &stored.state, &expires) {
+		stored.state = nil
+	} else if expires != nil {
+		stored.expires = time.UnixMicro(*expires)
+	}
+	tx.recent.put(t.slot, key, stored)
+	return stored
 }
 
 func (t *table[V]) decode(tx *Tx, state []byte) *V {
@@ -136,6 +146,8 @@ func (t *table[V]) clear(tx *Tx, parts ...string) {
 	t.cache(tx).reset(tx)
 	from, to := under(parts...)
 	tx.exec(t.clearSQL, from, to)
+	tx.recent.drop(t.slot)
+	tx.flushed = true
 }
 
 // trim leaves the next entry room, so that the rows it holds stay the live ones.
@@ -154,9 +166,10 @@ func (c *cache[V]) flush(tx *Tx) {
 	slices.Sort(c.dirty)
 	for _, key := range c.dirty {
 		r := c.rows[key]
-		r.dirty = false
+		r.dirty, tx.flushed = false, true
 		if r.value == nil {
 			tx.exec(c.table.deleteSQL, key)
+			tx.recent.put(c.table.slot, key, storedRow{})
 			continue
 		}
 		state, err := json.Marshal(r.value)
@@ -166,6 +179,7 @@ func (c *cache[V]) flush(tx *Tx) {
 			args = append(args, c.table.columns(r.value)...)
 		}
 		tx.exec(c.table.upsertSQL, args...)
+		tx.recent.put(c.table.slot, key, storedRow{state, r.expires.Truncate(time.Microsecond)})
 	}
 	c.dirty = c.dirty[:0]
 }

@@ -43,9 +43,26 @@ func (tx *Tx) period(l *policy.Limit, at time.Time, spell string) string {
 	case l.Window.Rolling > 0:
 		return ""
 	default:
-		start, _ := l.Window.Bounds(at, tx.Snapshot().Policy.Location)
-		return ordered(start.Unix())
+		return tx.calendar(l.Window, at).name
 	}
+}
+
+// calendarPeriod is one hour, day or the like, in a time zone.
+type calendarPeriod struct {
+	window     policy.Window
+	zone       *time.Location
+	start, end time.Time
+	name       string
+}
+
+// calendar returns the period that holds a time. A batch mostly asks for the same one.
+func (tx *Tx) calendar(w policy.Window, at time.Time) *calendarPeriod {
+	zone := tx.Snapshot().Policy.Location
+	if p := &tx.lastPeriod; p.window != w || p.zone != zone || at.Before(p.start) || !at.Before(p.end) {
+		start, end := w.Bounds(at, zone)
+		*p = calendarPeriod{w, zone, start, end, ordered(start.Unix())}
+	}
+	return &tx.lastPeriod
 }
 
 // current returns a copy of an account's total, less what has left a rolling window.
@@ -99,7 +116,7 @@ func (tx *Tx) addTo(a account, b bill, amount call.Decimal) {
 		}
 		expires = t.Until
 	default:
-		if _, expires = window.Bounds(b.at, tx.Snapshot().Policy.Location); passed(expires, tx.now) {
+		if expires = tx.calendar(window, b.at).end; passed(expires, tx.now) {
 			return
 		}
 	}

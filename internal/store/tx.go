@@ -23,11 +23,15 @@ type Tx struct {
 	policy   int64 // the index of the active policy's record
 	epoch    int64 // counts the records that change the Snapshot
 	snapshot *Snapshot
+	// lastPeriod saves working out a calendar window again.
+	lastPeriod calendarPeriod
 	// unproven is the root at the start, if a standby may yet lack it.
 	unproven *ledger.Hash
 
 	caches  [tableCount]flusher
+	recent  *recent  // only a Writer's has it
 	written int      // bytes of records
+	flushed bool     // it has written rows of state
 	touched []string // decisions that changed
 	tidied  bool     // it changed rows that no record yields, so it must commit even with no record
 }

@@ -48,6 +48,8 @@ type Writer struct {
 	known     atomic.Pointer[head]
 	advancing sync.Mutex
 	following chan struct{} // held by the one Follow that runs
+
+	recent *recent // between batches
 }
 
 type entry struct {
@@ -179,6 +181,7 @@ func (w *Writer) begin() (tx *Tx, since news, err error) {
 	if tx, err = w.store.begin(context.Background(), true, time.Time{}); err != nil {
 		return nil, since, err
 	}
+	w.takeRecent(tx)
 	if now := w.options.Now().Truncate(time.Microsecond).UTC(); now.After(tx.now) {
 		tx.now = now
 	}
@@ -209,6 +212,9 @@ func (w *Writer) finish(tx *Tx, since news) error {
 		if tx.end(); tx.err != nil {
 			return outage{tx.err}
 		}
+		if !tx.flushed {
+			w.keepRecent(tx, last.Root)
+		}
 		if w.advance(nil, last, tx.snapshot, since.rewound); since.any() {
 			w.announce(since, nil)
 		}
@@ -216,6 +222,7 @@ func (w *Writer) finish(tx *Tx, since news) error {
 	}
 	if tx.fail(tx.conn.commit()); tx.err == nil {
 		w.store.durable.Store(&last.Root)
+		w.keepRecent(tx, last.Root)
 		tx.release()
 	} else {
 		tx.rollback()
