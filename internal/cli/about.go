@@ -9,17 +9,19 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/release"
+	"github.com/runtime-os/runtimeos/internal/store"
 )
 
 type build struct {
 	Version      string `json:"version"`
 	Go           string `json:"go"`
 	Platform     string `json:"platform"`
+	StoreFormat  int    `json:"store_format"`
 	LedgerFormat int    `json:"ledger_format"`
 }
 
 func version() build {
-	return build{release.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, ledger.Format}
+	return build{release.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, store.Format, ledger.Format}
 }
 
 func versionCommand(a *app) *cobra.Command {
@@ -31,7 +33,7 @@ func versionCommand(a *app) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			b := version()
 			return a.result(b, func(out *screen.Screen) {
-				out.Line("runtimeos %s (%s, %s, ledger format %d)", b.Version, b.Go, b.Platform, b.LedgerFormat)
+				out.Line("runtimeos %s (%s, %s, store format %d, ledger format %d)", b.Version, b.Go, b.Platform, b.StoreFormat, b.LedgerFormat)
 			})
 		},
 	}

@@ -43,6 +43,8 @@ func (e *exam) checkStorage(ctx context.Context) {
 			"Point `store` at the right place, or restore a backup. A server would start an empty store, and halt.")
 	case errors.Is(err, fs.ErrNotExist):
 		e.ok("store", "There is none yet; the first start makes it at %s.", e.config.StoreName())
+	case errors.Is(err, store.ErrFormat):
+		e.add("store", Fail, sentence(err), "Before a newer build serves it, take a backup with the older one, which then refuses the store.")
 	case err != nil && e.config.Postgres():
 		e.add("store", Fail, sentence(err), "Check that the database is running, and the host, user and password in `store`.")
 	case err != nil:
@@ -84,7 +86,19 @@ func (e *exam) checkKeys() (*keys.Keys, *ledger.Checkpoint) {
 	case len(e.findings) == before:
 		e.ok("keys", "%s is complete, and only its owner can read the secrets.", dir)
 	}
+	if err == nil {
+		e.checkNextKeys(k)
+	}
 	return k, known
+}
+
+// checkNextKeys lets an operator see that a replica is ready for a rotation.
+func (e *exam) checkNextKeys(k *keys.Keys) {
+	if next, err := k.Next(); err != nil {
+		e.add("keys", Warn, sentence(err), "Copy next.key again from the machine that prepared it, before you rotate.")
+	} else if next != nil {
+		e.ok("keys", "It is prepared for a rotation to %s.", next.Ledger.VerifierKey())
+	}
 }
 
 func (e *exam) checkKeyPermissions() {
@@ -156,10 +170,10 @@ func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint)
 		e.checkPeers(tx, k)
 	} else if _, err := keys.ReadVerifierKey(e.config.Keys); errors.Is(err, fs.ErrNotExist) && tx.Size() > 0 {
 		misfit = fmt.Errorf("the store has records, and there is no ledger.pub in %s", e.config.Keys)
-		e.findings = slices.DeleteFunc(e.findings, func(f Finding) bool { return f.Check == "keys" })
 	}
 	switch {
 	case misfit != nil:
+		e.findings = slices.DeleteFunc(e.findings, func(f Finding) bool { return f.Check == "keys" && f.Status == OK })
 		e.add("keys", Fail, sentence(misfit), "Point `keys` at this store's keys folder, or restore that from a backup. Every replica needs the same keys.")
 	case known != nil && !tx.Extends(known.Size, known.Root):
 		e.add("store", Fail, fmt.Sprintf("It has gone back in time: its %s do not continue the %d that the keys last signed.", screen.Count(tx.Size(), "record"), known.Size),
@@ -205,6 +219,9 @@ func (e *exam) checkReplication(ctx context.Context, st *store.Store) {
 	if err != nil {
 		e.add("replication", Warn, "It cannot be read: "+sentence(err), "Check that the database's user may read pg_stat_replication.")
 		return
+	}
+	if r.Retired {
+		e.add("store", Fail, "Its ledger was restored into another database, so it takes no new record.", "Point `store` at that database.")
 	}
 	e.compareClock("the database", r.Now, sent, time.Now())
 	e.reportReplication(r)

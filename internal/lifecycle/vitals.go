@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -48,9 +50,19 @@ func (rt *Runtime) Vitals(ctx context.Context) (v Vitals, err error) {
 // PolicyBroken reports whether this process's policy files fail to load.
 func (rt *Runtime) PolicyBroken() bool { return rt.policyError.Load() != nil }
 
-// Writable makes a durable commit that adds no record, and returns why it failed.
+// ErrCannotSign means that this replica's keys folder lacks the keys in force.
+var ErrCannotSign = errors.New("this replica cannot sign")
+
+// Writable makes a durable commit that adds no record, and returns why it failed, or ErrCannotSign.
 func (rt *Runtime) Writable(ctx context.Context) error {
-	return rt.system(ctx, func(t *txn) error { t.Touch(); return nil })
+	var had []store.Key
+	if err := rt.system(ctx, func(t *txn) error { t.Touch(); had = t.Keys(); return nil }); err != nil || len(had) == 0 {
+		return err
+	}
+	if _, err := inForce(rt.keys, had); err != nil {
+		return fmt.Errorf("%w: %w", ErrCannotSign, err)
+	}
+	return nil
 }
 
 // KeysFit returns the error with which a server would refuse these keys for a store.

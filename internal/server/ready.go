@@ -38,7 +38,9 @@ func (s *Server) unready() string {
 	if s.leaving.Load() {
 		return "The Runtime is stopping."
 	}
-	if _, err := s.writable.get(); err != nil {
+	if _, err := s.writable.get(); errors.Is(err, lifecycle.ErrCannotSign) {
+		return "This replica lacks the ledger's present keys; the server's log has the fix."
+	} else if err != nil {
 		return "The store cannot be written now; the server's log has the cause."
 	}
 	return ""
@@ -57,6 +59,9 @@ func (s *Server) whileServing(next http.Handler) http.Handler {
 
 func (s *Server) tryStore(ctx context.Context) (struct{}, error) {
 	err := s.runtime.Writable(ctx)
+	if errors.Is(err, lifecycle.ErrCannotSign) {
+		return struct{}{}, err // The failure to save a checkpoint logs the fix.
+	}
 	switch was := s.storeFailing.Swap(err != nil); {
 	case err != nil && !was && !s.leaving.Load():
 		s.log.Error("not ready, because the store cannot be written", "error", err)

@@ -17,6 +17,9 @@ var migrations embed.FS
 // schemaVersion is the number of the last migration, and the format that this build writes.
 const schemaVersion = 1
 
+// Format is the store's format in this build. Only builds of one format can share a store.
+const Format = schemaVersion
+
 // ErrFormat means that the store is in another format than this build's.
 var ErrFormat = errors.New("the store's format is not this build's")
 

@@ -117,6 +117,8 @@ func (p *postgres) maintain(ctx context.Context, statement string, args ...any) 
 type Replication struct {
 	// Standbys are connected now. Synchronous are those of them that a commit waits for.
 	Standbys, Synchronous int
+	// Retired says that the ledger goes on in another database. See Retire.
+	Retired bool
 	// SynchronousCommit is the setting that the store's sessions have.
 	SynchronousCommit string
 	Fsync             bool
@@ -138,8 +140,9 @@ func (s *Store) Replication(ctx context.Context) (r Replication, err error) {
 	// Only a member of pg_monitor sees sync_state. For others, a standby counts if the setting lists it.
 	err = c.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE coalesce(sync_state IN ('sync', 'quorum'),
 			regexp_split_to_array(lower(current_setting('synchronous_standby_names')), '[\s,()"]+') && ARRAY['*', nullif(lower(application_name), '')])),
-		current_setting('synchronous_commit'), current_setting('fsync')::bool, clock_timestamp() FROM pg_stat_replication`,
-	).Scan(&r.Standbys, &r.Synchronous, &r.SynchronousCommit, &r.Fsync, &r.Now)
+		current_setting('synchronous_commit'), current_setting('fsync')::bool, clock_timestamp(),
+		EXISTS (SELECT FROM pg_constraint WHERE conrelid = 'head'::regclass AND conname = '`+retired+`') FROM pg_stat_replication`,
+	).Scan(&r.Standbys, &r.Synchronous, &r.SynchronousCommit, &r.Fsync, &r.Now, &r.Retired)
 	return r, err
 }
 

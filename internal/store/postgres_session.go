@@ -137,6 +137,9 @@ func (c *postgresSession) send(within time.Duration) error {
 	if state := sqlState(err); err != nil && c.conn.IsClosed() || state != "" && slices.Contains([]string{"53", "55", "57"}, state[:2]) {
 		return unavailable(err)
 	}
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.ConstraintName == retired {
+		return ErrRetired
+	}
 	return err
 }
 

@@ -11,6 +11,13 @@ import (
 // ServingLease is the work that one of a shared store's replicas always leads.
 const ServingLease = "tidying"
 
+// retired is the constraint that Retire puts on the head.
+const retired = "this_store_was_restored_elsewhere"
+
+// ErrRetired is the answer to a write after Retire.
+var ErrRetired = errors.New("this database's ledger was restored into another, so it takes no new record; point store at that one, " +
+	"or to undo the restore run here: ALTER TABLE head DROP CONSTRAINT " + retired)
+
 // Served reports whether a process is serving the store at a location.
 func Served(ctx context.Context, location string) (served bool, err error) {
 	if HasSQLite(location) {
@@ -34,6 +41,5 @@ func Retire(ctx context.Context, location string) error {
 	if err != nil {
 		return err
 	}
-	const name = "this_store_was_restored_elsewhere"
-	return p.maintain(ctx, "ALTER TABLE head DROP CONSTRAINT IF EXISTS "+name+", ADD CONSTRAINT "+name+" CHECK (false) NOT VALID")
+	return p.maintain(ctx, "ALTER TABLE head DROP CONSTRAINT IF EXISTS "+retired+", ADD CONSTRAINT "+retired+" CHECK (false) NOT VALID")
 }
