@@ -14,7 +14,10 @@ var varying = []struct {
 	name    bool
 }{
 	{`\b[a-z]+_[0-9A-Z]{26}\b`, true},
+	{`runtimeos/[a-z2-7]{26}(?:\+[0-9a-f]{8}\+[\w+/]{44})?`, true}, // a ledger's origin or key
+	{`[\w+/]{43}=`, true},
 	{`\b[0-9a-f]{8,}\b`, true},
+	{`(?:[A-Z][a-z]+day )?\b\d\d? (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*(?: \d{4})?`, false},
 	{`\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z| UTC)?)?`, false},
 	{`\b\d\d:\d\d(?::\d\d(?:\.\d+)?)?`, false},
 	{`\b(?:\d+(?:\.\d+)?(?:ms|s|m|h))+\b`, false},
