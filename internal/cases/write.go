@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 var (
 	// plainText needs no quotes in any YAML reader, unless it is one of keywords.
-	plainText = regexp.MustCompile(`^[A-Za-z_][\w.@/-]*( [A-Za-z\d][\w.@/-]*)*$`)
+	plainText = lazy.Regexp(`^[A-Za-z_][\w.@/-]*( [A-Za-z\d][\w.@/-]*)*$`)
 	keywords  = []string{"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 )
 
@@ -155,7 +155,7 @@ func yamlValue(value any) string {
 
 // yamlText quotes as Go does, since each of Go's escapes means the same in YAML.
 func yamlText(text string) string {
-	if plainText.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)) {
+	if plainText().MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)) {
 		return text
 	}
 	return strconv.Quote(text)

@@ -24,7 +24,7 @@ type Sender struct {
 func (f folder) readEvents(n *document.Node) (e Events) {
 	n.Keys("webhooks", "agents")
 	for _, entry := range n.Get("webhooks").Entries() {
-		if !plainName.MatchString(entry.Name) || strings.Trim(entry.Name, ".") == "" {
+		if !plainName().MatchString(entry.Name) || strings.Trim(entry.Name, ".") == "" {
 			entry.Key.Errorf("a webhook's name is up to 64 letters, digits, _, . and -; rename it")
 		}
 		w := entry.Value.Label("webhook %q", entry.Name).Keys("secret", "types")

@@ -2,17 +2,17 @@ package config
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 var (
-	reference    = regexp.MustCompile(`\$\$\{|\$\{([^}]*)(\}?)`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	reference    = lazy.Regexp(`\$\$\{|\$\{([^}]*)(\}?)`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
 // expand returns a scalar with each ${NAME} replaced, once, and whether it could
@@ -21,7 +21,7 @@ func expand(n *document.Node, found *[]string) (string, bool) {
 	text := n.Text()
 	var out strings.Builder
 	end := 0
-	for _, m := range reference.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range reference().FindAllStringSubmatchIndex(text, -1) {
 		out.WriteString(text[end:m[0]])
 		end = m[1]
 		if m[2] < 0 {
@@ -31,7 +31,7 @@ func expand(n *document.Node, found *[]string) (string, bool) {
 		name, closed := text[m[2]:m[3]], m[4] < m[5]
 		value, set := os.LookupEnv(name)
 		switch {
-		case !closed || !variableName.MatchString(name):
+		case !closed || !variableName().MatchString(name):
 			n.ErrorAt(utf8.RuneCountInString(text[:m[0]]), "write ${NAME}, with only letters, digits and _ in the name, to read the environment, or $${ for a plain ${")
 		case !set:
 			n.ErrorAt(utf8.RuneCountInString(text[:m[0]]), "the environment has no %s; set it, or write $${ for a plain ${", name)

@@ -6,12 +6,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // minSecret is the shortest value that is hidden. Hiding "true" or "1" would
@@ -19,19 +19,19 @@ import (
 const minSecret = 6
 
 var (
-	credentialName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|_pwd$|key$|key[_-]|(^|[_-])(auth|authorization|pass|pat|dsn|cookie)($|[_-])`)
+	credentialName = lazy.Regexp(`(?i)token|secret|passw|passphrase|credential|_pwd$|key$|key[_-]|(^|[_-])(auth|authorization|pass|pat|dsn|cookie)($|[_-])`)
 	// plainHeader names what replies repeat as a matter of course. Hiding it would spoil them, and the facts in them.
-	plainHeader = regexp.MustCompile(`(?i)^(accept(-.+)?|content-.+|user-agent|host|origin|referer|prefer|cache-control|x-requested-with)$|` +
+	plainHeader = lazy.Regexp(`(?i)^(accept(-.+)?|content-.+|user-agent|host|origin|referer|prefer|cache-control|x-requested-with)$|` +
 		`(^|-)(version|beta|region|locale|language|time-?zone|tenant|account|org|organi[sz]ation|project|workspace|env|environment)(-id|-name)?$`)
-	urlPassword    = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
-	queryParameter = regexp.MustCompile(`[?&]([\w.-]+)=([^&#\s]+)`)
-	schemeAndToken = regexp.MustCompile(`(?i)^(?:bearer|basic|token)\s+(\S+)$`)
-	systemName     = regexp.MustCompile(`(?i)^(HOME(DRIVE|PATH)?|USER(NAME|PROFILE)?|LOGNAME|(HOST|COMPUTER)NAME|SHELL|TERM|TZ|LANG(UAGE)?|LC_[A-Z]+|` +
+	urlPassword    = lazy.Regexp(`://[^/:@\s]*:([^/\s]+)@`)
+	queryParameter = lazy.Regexp(`[?&]([\w.-]+)=([^&#\s]+)`)
+	schemeAndToken = lazy.Regexp(`(?i)^(?:bearer|basic|token)\s+(\S+)$`)
+	systemName     = lazy.Regexp(`(?i)^(HOME(DRIVE|PATH)?|USER(NAME|PROFILE)?|LOGNAME|(HOST|COMPUTER)NAME|SHELL|TERM|TZ|LANG(UAGE)?|LC_[A-Z]+|` +
 		`(NODE_|PYTHON|GO|CLASS|LD_LIBRARY_)?PATH|PATHEXT|TMPDIR|TE?MP|(LOCAL)?APPDATA|XDG_[A-Z]+_(HOME|DIRS?))$`)
 )
 
 // SystemVariable reports whether a variable of the environment is one that describes the machine.
-func SystemVariable(name string) bool { return systemName.MatchString(name) }
+func SystemVariable(name string) bool { return systemName().MatchString(name) }
 
 // HeaderSecrets returns what must be hidden of a header's value: all of it, the
 // token after its scheme, and the password in a Basic one.
@@ -48,10 +48,10 @@ func HeaderSecrets(value string) []string {
 // ordinary reports whether a variable only describes the machine. Hiding such a
 // value would spoil the paths in results, which a model must be able to send back.
 func ordinary(name, value string) bool {
-	if systemName.MatchString(name) {
+	if systemName().MatchString(name) {
 		return true
 	}
-	if credentialName.MatchString(name) || !filepath.IsAbs(value) {
+	if credentialName().MatchString(name) || !filepath.IsAbs(value) {
 		return false
 	}
 	_, err := os.Stat(value)
@@ -68,7 +68,7 @@ func secretsOf(u Upstream) []string {
 		found = append(found, envSecrets(name, value)...)
 	}
 	for name, value := range u.Headers {
-		if !plainHeader.MatchString(name) || credentialName.MatchString(name) {
+		if !plainHeader().MatchString(name) || credentialName().MatchString(name) {
 			found = append(found, HeaderSecrets(value)...)
 		}
 	}
@@ -76,14 +76,14 @@ func secretsOf(u Upstream) []string {
 }
 
 func envSecrets(name, value string) []string {
-	if credentialName.MatchString(name) {
+	if credentialName().MatchString(name) {
 		return append(urlSecrets(value), withBareToken(value)...)
 	}
 	return urlSecrets(value)
 }
 
 func withBareToken(value string) []string {
-	if m := schemeAndToken.FindStringSubmatch(value); m != nil {
+	if m := schemeAndToken().FindStringSubmatch(value); m != nil {
 		return m
 	}
 	return []string{value}
@@ -97,11 +97,11 @@ func urlSecrets(text string) []string {
 		decoded, _ := decode(written) // It is empty on an error.
 		found = append(found, written, decoded)
 	}
-	for _, m := range urlPassword.FindAllStringSubmatch(text, -1) {
+	for _, m := range urlPassword().FindAllStringSubmatch(text, -1) {
 		add(m[1], url.PathUnescape)
 	}
-	for _, m := range queryParameter.FindAllStringSubmatch(text, -1) {
-		if credentialName.MatchString(m[1]) {
+	for _, m := range queryParameter().FindAllStringSubmatch(text, -1) {
+		if credentialName().MatchString(m[1]) {
 			add(m[2], url.QueryUnescape)
 		}
 	}
@@ -136,7 +136,7 @@ func writtenSecrets(n *document.Node, secret bool) []string {
 		}
 	case document.Map:
 		for _, e := range n.Entries() {
-			named := e.Value.Kind() == document.Scalar && credentialName.MatchString(e.Name)
+			named := e.Value.Kind() == document.Scalar && credentialName().MatchString(e.Name)
 			found = append(found, writtenSecrets(e.Value, secret || named || e.Name == "headers")...)
 		}
 	}

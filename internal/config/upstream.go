@@ -1,13 +1,13 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 var (
@@ -19,12 +19,12 @@ var (
 	upstreamTypes = slices.Concat(mcpTypes, []string{TypeOpenAPI, TypeOpenAI, TypeAnthropic, TypeA2A, TypeMQTT, TypeMemory, TypePeer})
 
 	// Names and prefixes end up in the names of tools and in paths.
-	plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	plainName = lazy.Regexp(`^[\w.-]{1,64}$`)
 )
 
 func (f folder) upstream(e document.Entry) Upstream {
 	u := Upstream{Name: e.Name, Type: TypeMCP, Timeout: DefaultTimeout}
-	if !plainName.MatchString(e.Name) {
+	if !plainName().MatchString(e.Name) {
 		e.Key.Errorf("an upstream's name is up to 64 letters, digits, _, . and -; rename it")
 	}
 	n := e.Value.Label("upstream %q", e.Name)
@@ -50,7 +50,7 @@ func (f folder) upstream(e document.Entry) Upstream {
 		}
 	}
 	var ok bool
-	if u.Prefix, ok = expand(n.Get("prefix"), nil); ok && u.Prefix != "" && !plainName.MatchString(u.Prefix) {
+	if u.Prefix, ok = expand(n.Get("prefix"), nil); ok && u.Prefix != "" && !plainName().MatchString(u.Prefix) {
 		n.Get("prefix").Errorf(`"prefix" starts the names of tools, so it is up to 64 letters, digits, _, . and -`)
 	}
 	u.Secrets = secretsOf(u)

@@ -39,7 +39,7 @@ func (f folder) readMQTT(u *Upstream, n *document.Node) {
 		}
 	}
 	for _, e := range n.Get("publish").Entries() {
-		if !plainName.MatchString(e.Name) {
+		if !plainName().MatchString(e.Name) {
 			e.Key.Errorf("an action's name is up to 64 letters, digits, _, . and -; rename it")
 		}
 		topic := e.Value.Keys("topic").Require("topic")

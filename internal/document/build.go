@@ -2,13 +2,13 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	splitNumber = regexp.MustCompile(`^[-+]?\d[\d.]*(,\d[\d.]*)+`)
-	groupStart  = regexp.MustCompile(`^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*(,\s|\])`)
+	splitNumber = lazy.Regexp(`^[-+]?\d[\d.]*(,\d[\d.]*)+`)
+	groupStart  = lazy.Regexp(`^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*(,\s|\])`)
 )
 
 // builder turns the parser's tree into nodes.
@@ -152,8 +152,8 @@ func (b *builder) sequence(n *Node, from *ast.SequenceNode, depth int) {
 		if item.style != plain || strings.HasSuffix(b.text[:item.offset], ",") {
 			continue
 		}
-		found := groupStart.FindString(b.text[item.offset:min(item.offset+64, len(b.text))])
-		if number := splitNumber.FindString(found); number != "" && (spaced || strings.Contains(number, ",0")) {
+		found := groupStart().FindString(b.text[item.offset:min(item.offset+64, len(b.text))])
+		if number := splitNumber().FindString(found); number != "" && (spaced || strings.Contains(number, ",0")) {
 			item.Errorf("%s (between items, put a space after the comma)", separatorMessage(number))
 		}
 	}
@@ -209,7 +209,7 @@ func (b *builder) splitsNumber(n, key, value *Node) bool {
 		return false
 	}
 	last := n.entries[len(n.entries)-1].Value
-	number := splitNumber.FindString(b.text[last.offset:])
+	number := splitNumber().FindString(b.text[last.offset:])
 	if number == "" || key.offset < last.offset || key.offset >= last.offset+len(number) {
 		return false
 	}

@@ -3,11 +3,11 @@ package document
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 var (
-	durationPart  = regexp.MustCompile(`^(\d{1,20}(?:\.\d{1,20})?)\s*([A-Za-z]+)\s*`)
+	durationPart  = lazy.Regexp(`^(\d{1,20}(?:\.\d{1,20})?)\s*([A-Za-z]+)\s*`)
 	durationUnits = map[string]time.Duration{
 		"ms": time.Millisecond, "millisecond": time.Millisecond,
 		"s": time.Second, "sec": time.Second, "second": time.Second,
@@ -39,7 +39,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	total := new(big.Rat)
 	for {
-		part := durationPart.FindStringSubmatch(rest)
+		part := durationPart().FindStringSubmatch(rest)
 		if part == nil {
 			return 0, fmt.Errorf("%q is not a duration; write one such as 90s, 5m, 24h or 30d", shown)
 		}

@@ -3,7 +3,6 @@ package document
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -12,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // MaxSize is the most bytes that a document may hold.
@@ -21,9 +21,9 @@ const oddSpaceMessage = "a no-break or wide space follows the colon, as in text 
 
 var (
 	tooDeep       = fmt.Sprintf("this is nested more than %d deep; flatten it", call.MaxDepth)
-	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
-	oddSpace      = regexp.MustCompile(`(?m)^ *(?:- +)*(?:[\pL\pN_./@*-]+|"[^"\n]*"|'[^'\n]*'):([\x{a0}\x{202f}\x{3000}])`)
-	unquotedValue = regexp.MustCompile(`^\s*(?:- +)?[\w.-]+: +(\S.*)$`)
+	conflictMark  = lazy.Regexp(`(?m)^<<<<<<< `)
+	oddSpace      = lazy.Regexp(`(?m)^ *(?:- +)*(?:[\pL\pN_./@*-]+|"[^"\n]*"|'[^'\n]*'):([\x{a0}\x{202f}\x{3000}])`)
+	unquotedValue = lazy.Regexp(`^\s*(?:- +)?[\w.-]+: +(\S.*)$`)
 )
 
 // Parse reads one YAML or JSON document. Its error is Problems, for a file whose
@@ -58,7 +58,7 @@ func (b *builder) parse() (body ast.Node) {
 			b.refuse(0, "this is not valid YAML; check its brackets, quotes and indentation")
 		}
 	}()
-	if at := conflictMark.FindStringIndex(b.text); at != nil {
+	if at := conflictMark().FindStringIndex(b.text); at != nil {
 		b.refuse(at[0], "this is the mark of a merge conflict; resolve it")
 		return nil
 	}
@@ -154,7 +154,7 @@ func (b *builder) checkIndent(at int) {
 // takes it for text, and so stumbles only further on. In block or quoted text it is no mistake.
 func (b *builder) oddSpaceAfterKey(tokens token.Tokens, line int) (at int, found bool) {
 	i := 0
-	for _, m := range oddSpace.FindAllStringSubmatchIndex(b.text, -1) {
+	for _, m := range oddSpace().FindAllStringSubmatchIndex(b.text, -1) {
 		if at = m[2]; b.line(at) > line {
 			break
 		}
@@ -182,7 +182,7 @@ func (b *builder) explain(err error, tokens token.Tokens) {
 	has := func(words string) bool { return strings.Contains(cause, words) }
 	line := b.before(at) + b.text[at:b.lineEnd(at)]
 	value := ""
-	if m := unquotedValue.FindStringSubmatch(line); m != nil {
+	if m := unquotedValue().FindStringSubmatch(line); m != nil {
 		value = m[1]
 	}
 	switch {

@@ -3,20 +3,20 @@ package document
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 var (
-	jsonNumber    = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
-	bareFraction  = regexp.MustCompile(`^-?\.\d+$`)
-	groupedNumber = regexp.MustCompile(`^[-+]?\d+([,_'’ .\x{a0}\x{202f}]\d+)+$`)
-	thousands     = regexp.MustCompile(`^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
+	jsonNumber    = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	bareFraction  = lazy.Regexp(`^-?\.\d+$`)
+	groupedNumber = lazy.Regexp(`^[-+]?\d+([,_'’ .\x{a0}\x{202f}]\d+)+$`)
+	thousands     = lazy.Regexp(`^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 )
 
 // Text returns a scalar as it was written, so 007, 1.10 and NO are all text.
@@ -89,9 +89,9 @@ func (n *Node) Decimal() call.Decimal {
 	d, err := call.ParseDecimal(text)
 	switch {
 	case err == nil:
-	case groupedNumber.MatchString(text):
+	case groupedNumber().MatchString(text):
 		n.Errorf("%s", separatorMessage(text))
-	case jsonNumber.MatchString(text):
+	case jsonNumber().MatchString(text):
 		n.Errorf("%v", err)
 	default:
 		n.mismatch("a plain number such as 1000 or 99.50")
@@ -100,7 +100,7 @@ func (n *Node) Decimal() call.Decimal {
 }
 
 func separatorMessage(number string) string {
-	if thousands.MatchString(number) {
+	if thousands().MatchString(number) {
 		return call.Shorten(number, 40) + " has a comma in it, so it is not read as one number; write " +
 			call.Shorten(strings.ReplaceAll(number, ",", ""), 40) + ", or put it in quotes if it is text"
 	}
@@ -182,11 +182,11 @@ func (n *Node) scalarJSON() any {
 		return true
 	case text == "false", text == "False", text == "FALSE":
 		return false
-	case jsonNumber.MatchString(text):
+	case jsonNumber().MatchString(text):
 		return json.Number(text)
-	case bareFraction.MatchString(text):
+	case bareFraction().MatchString(text):
 		return json.Number(strings.Replace(text, ".", "0.", 1))
-	case thousands.MatchString(text):
+	case thousands().MatchString(text):
 		n.Errorf("%s", separatorMessage(text))
 	}
 	return n.text

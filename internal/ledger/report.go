@@ -2,9 +2,10 @@ package ledger
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // Report describes an export that passed every check.
@@ -88,16 +89,16 @@ func nameRecord(index int64, kind Kind, id string) string {
 
 // A leaf starts with its kind, time and id. Patterns find them in a line too damaged to parse.
 var (
-	kindPattern = regexp.MustCompile(`"kind": ?"([^"]*)"`)
-	idPattern   = regexp.MustCompile(`"time": ?"[^"]*", ?"id": ?"([^"]*)"`)
+	kindPattern = lazy.Regexp(`"kind": ?"([^"]*)"`)
+	idPattern   = lazy.Regexp(`"time": ?"[^"]*", ?"id": ?"([^"]*)"`)
 )
 
 func identify(line []byte) (kind Kind, id string) {
 	start := line[:min(len(line), 256)]
-	if m := kindPattern.FindSubmatch(start); m != nil {
+	if m := kindPattern().FindSubmatch(start); m != nil {
 		kind = Kind(printable(string(m[1])))
 	}
-	if m := idPattern.FindSubmatch(start); m != nil {
+	if m := idPattern().FindSubmatch(start); m != nil {
 		id = printable(string(m[1]))
 	}
 	return kind, id

@@ -4,17 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // minMention is the length below which a value turns up in bodies by chance.
 const minMention = 3
 
-var escapes = regexp.MustCompile(`(%[0-9a-f]{2})+`)
+var escapes = lazy.Regexp(`(%[0-9a-f]{2})+`)
 
 // matcher finds values in bodies, as whole words and in any letter case.
 type matcher struct {
@@ -76,7 +77,7 @@ func isTime(text string) bool {
 func (m matcher) inText(text string) bool {
 	text = strings.ToLower(text)
 	if strings.Contains(text, "%") { // A URL may hold it.
-		text += " " + strings.ToLower(escapes.ReplaceAllStringFunc(text, func(escaped string) string {
+		text += " " + strings.ToLower(escapes().ReplaceAllStringFunc(text, func(escaped string) string {
 			plain, _ := url.PathUnescape(escaped) // The pattern admits only what unescapes.
 			return plain
 		}))

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -19,8 +19,10 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-// plainKey keeps what a site calls its ledger fit for leaves, rows and logs.
-var plainKey = regexp.MustCompile(`^[!-~]{1,300}$`)
+// plainKey reports whether what a site calls its ledger is fit for leaves, rows and logs.
+func plainKey(key string) bool {
+	return len(key) <= 300 && !strings.ContainsFunc(key, func(r rune) bool { return r < '!' || r > '~' }) && ledger.CheckKey(key) == nil
+}
 
 // MaySync refuses a caller that is no site, before its report is read.
 func MaySync(who call.Caller) error { return allow(who, "report as a site", call.RoleSite) }
@@ -31,7 +33,7 @@ func (rt *Runtime) Sync(ctx context.Context, who call.Caller, r edge.Report) (se
 	if err := MaySync(who); err != nil {
 		return sealed, err
 	}
-	if !plainKey.MatchString(r.Key) || ledger.CheckKey(r.Key) != nil || r.Nonce == "" || len(r.Nonce) > 100 || len(r.Records) > edge.MaxRecords || len(r.Checkpoint) > 2000 {
+	if !plainKey(r.Key) || r.Nonce == "" || len(r.Nonce) > 100 || len(r.Records) > edge.MaxRecords || len(r.Checkpoint) > 2000 {
 		return sealed, refuse(CodeInvalid, "A report needs the ledger's key, a nonce, a checkpoint, and at most %d records.", edge.MaxRecords)
 	}
 	if len(r.Records) == 0 {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 )
 
 var (
-	year          = regexp.MustCompile(`^(19|20)\d\d$`)
-	usualColumn   = regexp.MustCompile(`(?i)^(\pL+[ _-])?(iban|bic|e-?mail|id|name|domain|host|url|ip|address|account|phone|number|code|sku)$`)
-	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;|\t])"?[,;|\t ]*(\n|$)`)
+	year          = lazy.Regexp(`^(19|20)\d\d$`)
+	usualColumn   = lazy.Regexp(`(?i)^(\pL+[ _-])?(iban|bic|e-?mail|id|name|domain|host|url|ip|address|account|phone|number|code|sku)$`)
+	separatorLine = lazy.Regexp(`(?i)^"?sep=([,;|\t])"?[,;|\t ]*(\n|$)`)
 )
 
 // sheet is a CSV file split by one separator, less its blank rows.
@@ -47,7 +47,7 @@ type row struct {
 func readCSV(name, text string) *sheet {
 	separators := []rune{'\t', ';', ',', '|'}
 	lines := strings.Split(text, "\n")
-	if m := separatorLine.FindStringSubmatch(text); m != nil {
+	if m := separatorLine().FindStringSubmatch(text); m != nil {
 		separators, text = []rune(m[1]), m[2]+text[len(m[0]):]
 	}
 	var best *sheet
@@ -83,7 +83,7 @@ func oneColumn(name, text string, lines []string) *sheet {
 // for a column, and all the rows below it look like ids or addresses.
 func (s *sheet) namesWhatFollows(i int) bool {
 	word := func(r row) bool { return !strings.ContainsAny(r.cells[0], "0123456789@.") }
-	return usualColumn.MatchString(s.rows[i].cells[0]) && !usualColumn.MatchString(s.rows[0].cells[0]) &&
+	return usualColumn().MatchString(s.rows[i].cells[0]) && !usualColumn().MatchString(s.rows[0].cells[0]) &&
 		i+1 < len(s.rows) && !slices.ContainsFunc(s.rows[i+1:], word)
 }
 
@@ -284,7 +284,7 @@ func (s *sheet) checkLayout(header row, rows []row) {
 		case name == "":
 		case seen[name]:
 			s.errorf(header.line, "two columns are named %q; rename one", call.Shorten(name, 60))
-		case strings.Contains(name, "@") && !strings.Contains(name, " "), !hasLetter(name) && (!slices.ContainsFunc(header.cells, hasLetter) || startsWithDigit(name) && !year.MatchString(name)):
+		case strings.Contains(name, "@") && !strings.Contains(name, " "), !hasLetter(name) && (!slices.ContainsFunc(header.cells, hasLetter) || startsWithDigit(name) && !year().MatchString(name)):
 			s.errorf(header.line, "%q looks like a value, and the first row must name the columns; add a row of names above it", call.Shorten(name, 60))
 			return
 		}

@@ -2,13 +2,13 @@ package policy
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/width"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // notation is a way to write numbers. As a set, it is the ways that fit a cell.
@@ -21,11 +21,11 @@ const (
 )
 
 var (
-	pointNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((,\d{3})+|(,\d\d)+,\d{3}|( \d{3})+))(\.\d+)?([eE][-+]\d\d?)?$`)
-	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d+)?([eE][-+]\d\d?)?$`)
-	address     = regexp.MustCompile(`^[12]?\d?\d(\.[12]\d\d){3}$`)
-	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
-	totalLabel  = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合計):?$`)
+	pointNumber = lazy.Regexp(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((,\d{3})+|(,\d\d)+,\d{3}|( \d{3})+))(\.\d+)?([eE][-+]\d\d?)?$`)
+	commaNumber = lazy.Regexp(`^-?(0|[1-9]\d*|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d+)?([eE][-+]\d\d?)?$`)
+	address     = lazy.Regexp(`^[12]?\d?\d(\.[12]\d\d){3}$`)
+	textFormula = lazy.Regexp(`^="([^"]*)"$`)
+	totalLabel  = lazy.Regexp(`(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合計):?$`)
 	numberMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "−", "-")
 	fromPoint   = strings.NewReplacer(",", "", " ", "")
 	fromComma   = strings.NewReplacer(".", "", " ", "", ",", ".")
@@ -55,13 +55,13 @@ func plainMarks(cell string) string { return numberMarks.Replace(width.Narrow.St
 // notations returns the ways in which a cell is a number.
 func notations(cell string) (fits notation) {
 	cell = plainMarks(cell)
-	if len(cell) > call.MaxDigits || address.MatchString(cell) {
+	if len(cell) > call.MaxDigits || address().MatchString(cell) {
 		return 0
 	}
-	if pointNumber.MatchString(cell) {
+	if pointNumber().MatchString(cell) {
 		fits |= decimalPoint
 	}
-	if commaNumber.MatchString(cell) {
+	if commaNumber().MatchString(cell) {
 		fits |= decimalComma
 	}
 	return fits
@@ -128,7 +128,7 @@ func (col *column) classify() (stray int) {
 			numbers, col.fits = numbers+1, col.fits&fits
 			fractions = fractions || strings.ContainsAny(cell, ".,")
 		case !missing[strings.ToLower(cell)]:
-			text = text || textFormula.MatchString(cell)
+			text = text || textFormula().MatchString(cell)
 			if words++; stray < 0 {
 				stray = i
 			}
@@ -144,7 +144,7 @@ func (col *column) classify() (stray int) {
 // endsInTotal reports whether the last row is labelled as a total, and adds up a column.
 func endsInTotal(columns []*column, rows []row) bool {
 	last := len(rows) - 1
-	if last < 2 || !slices.ContainsFunc(rows[last].cells, totalLabel.MatchString) {
+	if last < 2 || !slices.ContainsFunc(rows[last].cells, totalLabel().MatchString) {
 		return false
 	}
 	return slices.ContainsFunc(columns, func(col *column) bool {
@@ -193,7 +193,7 @@ func (col *column) readWords() {
 	for i, cell := range col.cells {
 		switch {
 		case !boolean:
-			col.values[i] = textFormula.ReplaceAllString(cell, "$1")
+			col.values[i] = textFormula().ReplaceAllString(cell, "$1")
 		case cell != "":
 			col.values[i] = truth[strings.ToLower(cell)]
 		}

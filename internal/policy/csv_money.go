@@ -1,20 +1,20 @@
 package policy
 
 import (
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/currency"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const currencyMark = `([A-Z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|Fr\.|zł|Kč|円|元)`
 
 var (
-	markFirst = regexp.MustCompile(`^(-?)` + currencyMark + `( *)([-\d].*)$`)
-	markLast  = regexp.MustCompile(`^(.*\d|-) *` + currencyMark + `$`)
-	threeCaps = regexp.MustCompile(`^[A-Z]{3}$`)
+	markFirst = lazy.Regexp(`^(-?)` + currencyMark + `( *)([-\d].*)$`)
+	markLast  = lazy.Regexp(`^(.*\d|-) *` + currencyMark + `$`)
+	threeCaps = lazy.Regexp(`^[A-Z]{3}$`)
 )
 
 // splitMoney parts a cell such as $900.00, 1.250,50 € or (CHF 20) into its number
@@ -24,14 +24,14 @@ func splitMoney(cell string) (number, mark string) {
 	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
 		text, sign = text[1:len(text)-1], "-"
 	}
-	if m := markFirst.FindStringSubmatch(text); m != nil {
-		if number, mark = sign+m[1]+m[4], m[2]; threeCaps.MatchString(mark) && m[3] == "" && !strings.ContainsAny(number, ".,") {
+	if m := markFirst().FindStringSubmatch(text); m != nil {
+		if number, mark = sign+m[1]+m[4], m[2]; threeCaps().MatchString(mark) && m[3] == "" && !strings.ContainsAny(number, ".,") {
 			return cell, "" // TOP10 and PEN-4 are likelier ids than money.
 		}
-	} else if m := markLast.FindStringSubmatch(text); m != nil {
+	} else if m := markLast().FindStringSubmatch(text); m != nil {
 		number, mark = sign+m[1], m[2]
 	}
-	if threeCaps.MatchString(mark) {
+	if threeCaps().MatchString(mark) {
 		if _, err := currency.ParseISO(mark); err != nil {
 			return cell, ""
 		}
@@ -60,7 +60,7 @@ func (s *sheet) dropCurrency(col *column, rows []row) {
 		switch {
 		case missing[strings.ToLower(cell)]:
 			continue
-		case textFormula.MatchString(cell):
+		case textFormula().MatchString(cell):
 			return
 		case notations(numbers[i]) != 0:
 			lead++

@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const schemaURL = "runtimeos:///args.json"
@@ -62,11 +63,11 @@ func compileSchema(value any, raw json.RawMessage, patterns jsonschema.RegexpEng
 	return s, nil
 }
 
-var unicodeEscape = regexp.MustCompile(`\\\\|\\u[0-9A-Fa-f]{4}`)
+var unicodeEscape = lazy.Regexp(`\\\\|\\u[0-9A-Fa-f]{4}`)
 
 // strictPattern reads RE2, and JavaScript's \uXXXX too.
 func strictPattern(pattern string) (jsonschema.Regexp, error) {
-	return regexp.Compile(unicodeEscape.ReplaceAllStringFunc(pattern, func(escape string) string {
+	return regexp.Compile(unicodeEscape().ReplaceAllStringFunc(pattern, func(escape string) string {
 		if escape == `\\` {
 			return escape
 		}

@@ -2,13 +2,13 @@ package provenance
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -19,9 +19,9 @@ const (
 )
 
 var (
-	hostName   = lazily(`^` + hostPattern + `$`)
-	mailbox    = lazily(`^` + mailboxPattern + `$`)
-	schemeName = regexp.MustCompile(`^` + schemePattern + `$`)
+	hostName   = lazy.Regexp(`^` + hostPattern + `$`)
+	mailbox    = lazy.Regexp(`^` + mailboxPattern + `$`)
+	schemeName = lazy.Regexp(`^` + schemePattern + `$`)
 
 	// privateEndings end host names, although no registry lists them.
 	privateEndings = []string{"corp", "example", "home", "internal", "invalid", "lan", "local", "localhost", "test"}
@@ -60,7 +60,7 @@ func normal(text string) string {
 
 // cutScheme returns the scheme of a URL in lower case, or "", and what follows.
 func cutScheme(text string) (scheme, rest string) {
-	if scheme, rest, ok := strings.Cut(text, "://"); ok && schemeName.MatchString(scheme) {
+	if scheme, rest, ok := strings.Cut(text, "://"); ok && schemeName().MatchString(scheme) {
 		return lower(scheme), rest
 	}
 	return "", text
@@ -100,10 +100,4 @@ func lower(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// lazily compiles a pattern on its first use. Unicode classes take milliseconds to
-// compile, which every hook call would pay.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -4,13 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // plainNumber leaves out leading zeros and exponents, which mark an id.
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)\.\d+$`)
+var plainNumber = lazy.Regexp(`^-?(0|[1-9]\d*)\.\d+$`)
 
 // Key returns the key under which a JSON scalar is trusted. It returns "" for
 // what never is: null, the empty string, a list or an object. Nothing is
@@ -64,7 +64,7 @@ func wholeText(text string, emit func(key string)) {
 	if !strings.ContainsAny(text, ".:") {
 		return
 	}
-	if plainNumber.MatchString(text) {
+	if plainNumber().MatchString(text) {
 		scalar(json.Number(text), emit)
 	}
 	if scheme, rest := cutScheme(text); scheme != "" {

@@ -1,10 +1,14 @@
 package provenance
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
+)
 
 // link matches a URL with a scheme, an e-mail address, or what may be a host.
 // Browsers forgive missing and backward slashes after http:, so it does too.
-var link = lazily(
+var link = lazy.Regexp(
 	`((?:` + schemePattern + `://|(?i:https?):).+)` +
 		`|(` + mailboxPattern + `)` +
 		`|(` + hostPattern + `(?::\d+)?)([/?#].*)?`)

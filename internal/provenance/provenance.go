@@ -105,7 +105,7 @@ type echoes map[string]bool
 func (e echoes) add(key string) { e[strings.ToLower(key)] = true }
 
 func (e echoes) has(key string) bool {
-	if strings.HasSuffix(key, "0") && plainNumber.MatchString(key) && e[Key(json.Number(key))] {
+	if strings.HasSuffix(key, "0") && plainNumber().MatchString(key) && e[Key(json.Number(key))] {
 		return true // 7.50 echoes 7.5.
 	}
 	return e[strings.ToLower(key)]
