@@ -26,6 +26,7 @@ const (
 	TypeMQTT      = "mqtt"
 	TypeA2A       = "a2a"
 	TypeMemory    = "memory"
+	TypePeer      = "peer" // another organisation's Runtime
 )
 
 // Config is a configuration file with its defaults filled and its paths absolute.

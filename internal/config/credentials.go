@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -114,8 +113,7 @@ func oauthURL(n *document.Node) string {
 	}
 	u, err := url.Parse(text)
 	if err == nil && u.Hostname() != "" && u.User == nil && u.Fragment == "" {
-		local := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-		if u.Scheme == "https" || u.Scheme == "http" && local {
+		if u.Scheme == "https" || u.Scheme == "http" && Loopback(u.Hostname()) {
 			return text
 		}
 	}

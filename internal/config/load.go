@@ -18,12 +18,6 @@ import (
 
 var fileKeys = []string{"listen", "url", "store", "keys", "policy", "hold", "caps", "upstreams", "tls", "oidc", "notify", "witnesses", "retention", "edge", "events"}
 
-// absentSections are refused by name. Ignoring one would leave its author
-// believing in a protection that is not there.
-var absentSections = map[string]string{
-	"mcpServers": `MCP servers go under "upstreams"; rename this key`,
-}
-
 // Load reads a configuration file. All of a bad file's mistakes come back at
 // once, as document.Problems. A missing file's error wraps fs.ErrNotExist.
 func Load(path string) (*Config, error) { return load(path, true) }
@@ -50,7 +44,7 @@ func load(path string, withUpstreams bool) (*Config, error) {
 	}
 	dir := folder(filepath.Dir(c.Path))
 
-	checkKeys(root, fileKeys, absentSections)
+	checkSections(root)
 	c.TLS = dir.readTLS(root.Get("tls"))
 	readAddress(c, root)
 	dir.readStore(c, root)
@@ -92,16 +86,14 @@ func readFile(path string) ([]byte, error) {
 	return data, nil
 }
 
-// checkKeys requires known keys, and has its own message for each absent one.
-func checkKeys(n *document.Node, known []string, absent map[string]string) {
-	known = slices.Clone(known)
-	for _, e := range n.Entries() {
-		if message, ok := absent[e.Name]; ok {
-			e.Key.Errorf("%s", message)
-			known = append(known, e.Name)
-		}
+// checkSections has its own words for the key that an MCP client's file has.
+func checkSections(root *document.Node) {
+	known := fileKeys
+	if pasted := root.Get("mcpServers"); pasted != nil {
+		pasted.Key().Errorf(`MCP servers go under "upstreams"; rename this key`)
+		known = append(slices.Clip(known), "mcpServers")
 	}
-	n.Keys(known...)
+	root.Keys(known...)
 }
 
 func readAddress(c *Config, root *document.Node) {
@@ -131,7 +123,7 @@ func readAddress(c *Config, root *document.Node) {
 func httpURL(n *document.Node, text string) *url.URL {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		n.Errorf(`"url" must be a whole address that starts with http:// or https://`)
+		n.Errorf("%q must be a whole address that starts with http:// or https://", n.Key().Text())
 		return nil
 	}
 	return u

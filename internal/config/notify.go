@@ -42,16 +42,12 @@ type Email struct {
 }
 
 // Loopback reports whether the server is on this machine, where TLS is not required.
-func (e *Email) Loopback() bool { return onThisMachine(e.Host) }
+func (e *Email) Loopback() bool { return Loopback(e.Host) }
 
 // Webhook is an endpoint, and the key that signs what it is sent.
 type Webhook struct {
 	URL string // it may hold a credential
 	Key []byte
-}
-
-func onThisMachine(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func readNotify(n *document.Node) Notify {
@@ -81,7 +77,7 @@ func readSlack(n *document.Node) *Slack {
 	s.Channel, _ = filled(n.Require("channel"), nil)
 	api := n.Get("url")
 	if text, ok := filled(api, nil); ok {
-		if u := httpURL(api, text); u != nil && u.Scheme != "https" && !onThisMachine(u.Hostname()) {
+		if u := httpURL(api, text); u != nil && u.Scheme != "https" && !Loopback(u.Hostname()) {
 			api.Errorf("the Slack token is sent to this URL, so it must start with https://")
 		}
 		s.API = strings.TrimRight(text, "/") + "/"

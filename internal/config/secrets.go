@@ -156,3 +156,20 @@ func mask(problems document.Problems, root *document.Node) document.Problems {
 	}
 	return problems
 }
+
+// SecretPaths returns the files and folders that no agent may see.
+func (c *Config) SecretPaths() []string {
+	paths := []string{c.Path, c.Keys}
+	if !c.Postgres() {
+		paths = append(paths, c.Store)
+	}
+	if c.TLS != nil {
+		paths = append(paths, c.TLS.Key)
+	}
+	for _, u := range c.Upstreams {
+		if key := u.Credentials.TLS.Key; key != "" {
+			paths = append(paths, key)
+		}
+	}
+	return paths
+}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"net"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/document"
 )
@@ -43,4 +44,6 @@ func (c *Config) Exposed() bool {
 }
 
 // Loopback reports whether a host is this machine, by a name that no other can use.
-func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+func Loopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}

@@ -8,9 +8,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/ledger"
 )
 
-// TypePeer is another organisation's Runtime.
-const TypePeer = "peer"
-
 const defaultPeerWait = 24 * time.Hour
 
 var peerKeys = []string{"key", "wait"}

@@ -1,12 +1,6 @@
 package config
 
-import (
-	"math"
-	"strconv"
-	"strings"
-
-	"github.com/runtime-os/runtimeos/internal/document"
-)
+import "github.com/runtime-os/runtimeos/internal/document"
 
 // Sandbox confines an upstream's command. What it leaves out is zero.
 type Sandbox struct {
@@ -37,32 +31,4 @@ func (f folder) readSandbox(n *document.Node) *Sandbox {
 	}
 	s.Memory = size(n.Get("memory"))
 	return s
-}
-
-// SecretPaths returns the files and folders that no agent may see.
-func (c *Config) SecretPaths() []string {
-	paths := []string{c.Path, c.Keys}
-	if !c.Postgres() {
-		paths = append(paths, c.Store)
-	}
-	if c.TLS != nil {
-		paths = append(paths, c.TLS.Key)
-	}
-	for _, u := range c.Upstreams {
-		if key := u.Credentials.TLS.Key; key != "" {
-			paths = append(paths, key)
-		}
-	}
-	return paths
-}
-
-// ParseSize reads a number of bytes above zero, such as 512MiB or 1.5 GB.
-func ParseSize(text string) (int64, bool) {
-	unit := strings.TrimLeft(text, "0123456789.")
-	number, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
-	bytes := number * units[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || bytes < 1 || bytes > math.MaxInt64/2 {
-		return 0, false
-	}
-	return int64(bytes), true
 }

@@ -49,7 +49,7 @@ func readWitness(n *document.Node) Witness {
 		}
 	}
 	if every := n.Get("every"); every != nil {
-		if w.Every = every.Duration(); w.Every < leastWitnessEvery {
+		if w.Every = duration(every); w.Every < leastWitnessEvery && !every.Failed() {
 			every.Errorf(`"every" must be at least 1s`)
 		}
 	}
