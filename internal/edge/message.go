@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -49,10 +48,7 @@ type Report struct {
 }
 
 // Origin returns the name of the reporting ledger.
-func (r Report) Origin() string {
-	origin, _, _ := strings.Cut(r.Key, "+")
-	return origin
-}
+func (r Report) Origin() string { return ledger.OriginOf(r.Key) }
 
 // Record is a record as an export carries it. A permit for an action with once comes
 // with its key, which the centre hashes in its own way.

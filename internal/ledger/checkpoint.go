@@ -147,3 +147,9 @@ func parseCheckpoint(text string) (Checkpoint, error) {
 	}
 	return Checkpoint{Origin: c.Origin, Size: int64(c.Size), Root: Hash(c.Hash)}, nil
 }
+
+// OriginOf returns the origin of the ledger that has a public key.
+func OriginOf(key string) string {
+	origin, _, _ := strings.Cut(key, "+")
+	return origin
+}

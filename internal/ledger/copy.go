@@ -8,8 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/runtime-os/runtimeos/internal/call"
 )
 
 // The kinds of record that concern sites.
@@ -95,103 +93,4 @@ func (c *Copy) check(r Record, before *Tree, keys *lineage) error {
 		return err
 	}
 	return nil
-}
-
-func lineageFrom(key string) (*lineage, error) {
-	verifier, err := newVerifier(key)
-	if err != nil {
-		return nil, err
-	}
-	l := &lineage{keys: []string{key}}
-	l.verifiers = append(l.verifiers, verifier)
-	return l, nil
-}
-
-// Handover is the leaf of a keys record, with the tree before it.
-type Handover struct {
-	Leaf []byte `json:"leaf"`
-	Size int64  `json:"size"`
-	Root Hash   `json:"root"`
-}
-
-// Successor returns the last key that the hand-overs lead to from a trusted one.
-func Successor(key string, handovers []Handover) string {
-	l, err := lineageFrom(key)
-	if err != nil {
-		return key
-	}
-	for _, h := range handovers {
-		_ = l.follow(h.Leaf, h.Size, h.Root) // Those from before the trusted key do not follow it.
-	}
-	return l.keys[len(l.keys)-1]
-}
-
-// statement cannot pass for a checkpoint, whose second line is a number.
-func statement(topic string, object []byte) []byte {
-	return fmt.Appendf(nil, "runtimeos statement\non %s\n%s\n", topic, object)
-}
-
-// State signs a JSON text on a topic.
-func (s *Signer) State(topic string, text []byte) (signature string, err error) {
-	return s.attest(statement(topic, text))
-}
-
-// States reports whether a key made a signature with State.
-func States(key, topic string, text []byte, signature string) bool {
-	verifier, err := newVerifier(key)
-	return err == nil && attests(verifier, statement(topic, text), signature)
-}
-
-// Keeper is the centre's word on the bodies that its copy of a site's ledger lacks.
-// It counts as an erasure if a lease in that ledger names its key.
-type Keeper struct {
-	Key       string  `json:"key"`
-	Erased    Erasure `json:"erased"`
-	Signature string  `json:"signature"`
-}
-
-const keeperTopic = "erased copies"
-
-func keeperText(origin string, erased Erasure) []byte {
-	text, _ := call.Marshal([]any{origin, erased}) // Strings and numbers always encode.
-	return text
-}
-
-// Keep signs for the bodies that the copy of the ledger with an origin lacks.
-func (s *Signer) Keep(origin string, erased Erasure) (*Keeper, error) {
-	signature, err := s.State(keeperTopic, keeperText(origin, erased))
-	return &Keeper{Key: s.verifierKey, Erased: erased, Signature: signature}, err
-}
-
-// followLease notes whether a lease names the key of the export's keeper.
-func (v *verifier) followLease(leaf []byte) {
-	var recorded struct {
-		Terms struct {
-			Centre string `json:"centre"`
-		} `json:"terms"`
-	}
-	if k := v.head.Keeper; k != nil && json.Unmarshal(leaf, &recorded) == nil && recorded.Terms.Centre == k.Key {
-		v.kept = true
-	}
-}
-
-func (v *verifier) excuseKept() error {
-	k := v.head.Keeper
-	if k == nil {
-		return nil
-	}
-	if !v.kept || !States(k.Key, keeperTopic, keeperText(v.report.Origin, k.Erased), k.Signature) {
-		return &Failure{Line: 1, Index: -1, Reason: "its list of erased bodies is not signed by a centre that leased to this ledger"}
-	}
-	v.absent.excuse(k.Erased)
-	return nil
-}
-
-// Add lists a record that comes after all that the erasure has.
-func (e *Erasure) Add(index int64) {
-	if n := len(e.Records); n > 0 && e.Records[n-1][1] == index-1 {
-		e.Records[n-1][1] = index
-	} else {
-		e.Records = append(e.Records, [2]int64{index, index})
-	}
 }

@@ -101,3 +101,28 @@ func JoinSignatures(a, b string) (joined string, same bool) {
 	}
 	return a, true
 }
+
+// CosignWith adds a C2SP cosignature to another ledger's checkpoint. It is made with a
+// ledger's private key, whose public half is then also the witness's key.
+func CosignWith(privateKey string, checkpoint []byte) ([]byte, error) {
+	witness, err := cosignature.NewSignerForCosignatureV1(privateKey)
+	if err != nil {
+		return nil, errors.New("the ledger's key cannot cosign")
+	}
+	_, err = note.Open(checkpoint, nil)
+	read, ok := errors.AsType[*note.UnverifiedNoteError](err)
+	if !ok {
+		return nil, errNotCheckpoint
+	}
+	return note.Sign(&note.Note{Text: read.Note.Text, UnverifiedSigs: read.Note.UnverifiedSigs[:1]}, witness)
+}
+
+// CosignedBy reports whether a witness has cosigned a checkpoint, and what that says.
+func CosignedBy(signed []byte, witnessKey string) (Cosigned, bool) {
+	witness, err := newWitness(witnessKey)
+	if err != nil {
+		return Cosigned{}, false
+	}
+	_, seen, ok := cosigned(signed, witness)
+	return seen, ok
+}

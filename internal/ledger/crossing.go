@@ -9,9 +9,6 @@ import (
 	"strings"
 	"time"
 
-	cosignature "github.com/transparency-dev/formats/note"
-	"golang.org/x/mod/sumdb/note"
-
 	"github.com/runtime-os/runtimeos/internal/call"
 )
 
@@ -41,12 +38,6 @@ type Crossing struct {
 // NewCrossing starts a statement for the ledger that has a key.
 func NewCrossing(key, step string) *Crossing {
 	return &Crossing{To: OriginOf(key), Step: step, Salt: NewPart(nil).Salt}
-}
-
-// OriginOf returns the origin of the ledger that has a public key.
-func OriginOf(key string) string {
-	origin, _, _ := strings.Cut(key, "+")
-	return origin
 }
 
 // Digest returns the salted hash of some bytes, or "" for nil.
@@ -100,29 +91,4 @@ func (a Anchors) Had(key string) bool { return key == a.Key || slices.Contains(a
 // Extends reports whether a crossing that opened as proven shows its ledger to begin with an earlier checkpoint.
 func (c *Crossing) Extends(proven *Proven, earlier Checkpoint) bool {
 	return (&receiptVerifier{Proven: *proven, receipt: &c.Receipt}).extends(earlier)
-}
-
-// CosignWith adds a C2SP cosignature to another ledger's checkpoint. It is made with a
-// ledger's private key, whose public half is then also the witness's key.
-func CosignWith(privateKey string, checkpoint []byte) ([]byte, error) {
-	witness, err := cosignature.NewSignerForCosignatureV1(privateKey)
-	if err != nil {
-		return nil, errors.New("the ledger's key cannot cosign")
-	}
-	_, err = note.Open(checkpoint, nil)
-	read, ok := errors.AsType[*note.UnverifiedNoteError](err)
-	if !ok {
-		return nil, errNotCheckpoint
-	}
-	return note.Sign(&note.Note{Text: read.Note.Text, UnverifiedSigs: read.Note.UnverifiedSigs[:1]}, witness)
-}
-
-// CosignedBy reports whether a witness has cosigned a checkpoint, and what that says.
-func CosignedBy(signed []byte, witnessKey string) (Cosigned, bool) {
-	witness, err := newWitness(witnessKey)
-	if err != nil {
-		return Cosigned{}, false
-	}
-	_, seen, ok := cosigned(signed, witness)
-	return seen, ok
 }

@@ -105,3 +105,12 @@ func (a *absences) failure() error {
 	f.Index, f.Reason = a.ranges[0][0], unexcused
 	return &f
 }
+
+// Add lists a record that comes after all that the erasure has.
+func (e *Erasure) Add(index int64) {
+	if n := len(e.Records); n > 0 && e.Records[n-1][1] == index-1 {
+		e.Records[n-1][1] = index
+	} else {
+		e.Records = append(e.Records, [2]int64{index, index})
+	}
+}

@@ -95,3 +95,32 @@ func (l *lineage) open(signed []byte) (c Checkpoint, err error) {
 	}
 	return c, err
 }
+
+func lineageFrom(key string) (*lineage, error) {
+	verifier, err := newVerifier(key)
+	if err != nil {
+		return nil, err
+	}
+	l := &lineage{keys: []string{key}}
+	l.verifiers = append(l.verifiers, verifier)
+	return l, nil
+}
+
+// Handover is the leaf of a keys record, with the tree before it.
+type Handover struct {
+	Leaf []byte `json:"leaf"`
+	Size int64  `json:"size"`
+	Root Hash   `json:"root"`
+}
+
+// Successor returns the last key that the hand-overs lead to from a trusted one.
+func Successor(key string, handovers []Handover) string {
+	l, err := lineageFrom(key)
+	if err != nil {
+		return key
+	}
+	for _, h := range handovers {
+		_ = l.follow(h.Leaf, h.Size, h.Root) // Those from before the trusted key do not follow it.
+	}
+	return l.keys[len(l.keys)-1]
+}

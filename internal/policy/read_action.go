@@ -62,9 +62,20 @@ func (c *compiler) readFact(a *Action, name string, n *document.Node) *Fact {
 	case n.Get("from") != nil:
 		f.Source = FactSource(n.Keys(keys["app_fact"]...).Get("from").Choice("app"))
 	case !n.Keys("call", "args", "last", "target", "event", "subject", "max_age", "from").Failed():
-		n.Key().Errorf("it has no source; write {call: ACTION, args: {...}}, {last: ACTION} or {from: app}")
+		n.Key().Errorf("it has no source; write {call: ACTION, args: {...}}, {last: ACTION}, {event: TYPE, max_age: 30s} or {from: app}")
 	}
 	return f
+}
+
+func (c *compiler) readEventFact(a *Action, f *Fact, n *document.Node) {
+	n.Keys(keys["event_fact"]...)
+	f.Source, f.Event, f.Subject = FromEvent, n.Get("event").Text(), c.program(a, n.Get("subject"))
+	if at := n.Get("event"); !at.Failed() && (strings.TrimSpace(f.Event) == "" || isGlob(f.Event)) {
+		at.Errorf("a fact needs one event type, not a glob; name it")
+	}
+	if f.MaxAge = positiveDuration(n.Get("max_age"), 0); n.Get("max_age") == nil && !n.Failed() {
+		n.Key().Errorf(`it does not say when a reading is too old; add "max_age", as in 30s`)
+	}
 }
 
 func readEffect(n *document.Node) Effect {

@@ -159,6 +159,15 @@ func (g *gap) describe(actions ...*Action) string {
 		hint(g.path[len(g.path)-1], g.known, `add it to the properties under "args"`))
 }
 
+// Lacks returns the start of a path of arguments that the schema rules out, and the
+// names that it has at that step. The path is nil if the schema may have it all.
+func (s *Schema) Lacks(path []string) (missing, known []string) {
+	if g := s.lacks(path); g != nil {
+		return g.path, g.known
+	}
+	return nil, nil
+}
+
 // lacks returns nil unless the schema lists the keys at some step of path, and
 // that step is not among them.
 func (s *Schema) lacks(path []string) *gap {

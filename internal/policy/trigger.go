@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/expr"
@@ -98,27 +97,7 @@ func (c *compiler) checkTrigger(t *Trigger) {
 		at.Errorf("%s", c.unknownAction(t.Action))
 	case agent != nil && !slices.Contains(c.granted[agent], a):
 		at.Errorf("the boundary of %s does not grant %s, so every firing would be stopped; add it there, or name another agent", t.Agent, t.Action)
-	case a.Args != nil:
-		for _, e := range n.Get("propose").Get("args").Entries() {
-			if g := a.Args.lacks([]string{e.Name}); g != nil {
-				e.Key.Errorf("%s", g.describe(a))
-			}
-		}
-		for _, name := range a.Args.compiled.Required {
-			if _, ok := t.Args[name]; !ok && !n.Failed() {
-				at.Errorf(`%s needs the argument %q; add it under "args"`, t.Action, name)
-			}
-		}
-	}
-}
-
-func (c *compiler) readEventFact(a *Action, f *Fact, n *document.Node) {
-	n.Keys(keys["event_fact"]...)
-	f.Source, f.Event, f.Subject = FromEvent, n.Get("event").Text(), c.program(a, n.Get("subject"))
-	if at := n.Get("event"); !at.Failed() && (strings.TrimSpace(f.Event) == "" || isGlob(f.Event)) {
-		at.Errorf("a fact needs one event type, not a glob; name it")
-	}
-	if f.MaxAge = positiveDuration(n.Get("max_age"), 0); n.Get("max_age") == nil && !n.Failed() {
-		n.Key().Errorf(`it does not say when a reading is too old; add "max_age", as in 30s`)
+	default:
+		checkGiven(n, at, n.Get("propose").Get("args"), a)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -261,7 +260,7 @@ func (s *Server) Close(ctx context.Context) error {
 
 // room watches the store's disk, unless that is a database server's.
 func (s *Server) room() lifecycle.Room {
-	if strings.Contains(s.config.Store, "://") {
+	if s.config.Postgres() {
 		return nil
 	}
 	return &disk.Watch{Dir: s.config.Store, Log: s.log}
