@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/mention"
 	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/store"
 	"github.com/runtime-os/runtimeos/internal/view"
@@ -50,11 +51,11 @@ func (r EraseRequest) check() error {
 		return refuse(CodeInvalid, "Say what to erase: decisions, a run, a target, a principal, a value that is mentioned, or an age.")
 	}
 	for _, value := range r.Mentioning {
-		if utf8.RuneCountInString(strings.TrimSpace(value)) < minMention {
-			return refuse(CodeInvalid, "mentioning: %q is shorter than %d characters, so it would match by chance; give more of the value.", value, minMention)
+		if utf8.RuneCountInString(strings.TrimSpace(value)) < mention.MinLength {
+			return refuse(CodeInvalid, "mentioning: %q is shorter than %d characters, so it would match by chance; give more of the value.", value, mention.MinLength)
 		}
 	}
-	if newMatcher(append([]string{r.Target, r.Principal}, r.Mentioning...)).inText(r.Reason) {
+	if mention.Of(append([]string{r.Target, r.Principal}, r.Mentioning...)).InText(r.Reason) {
 		return refuse(CodeInvalid, "reason names what is to be erased, and would keep it for ever; give a reference, such as a ticket's number.")
 	}
 	return checkText("reason", r.Reason)

@@ -31,7 +31,7 @@ func (s *selection) visitCopy(t *txn, stored ledger.Record) error {
 		why = "It has the target."
 	case s.principal != "" && slices.Contains(terms.People, s.principal):
 		why = "It names the principal."
-	case s.asked.inJSON(stored.Body.JSON), s.named.inJSON(stored.Body.JSON):
+	case s.asked.InJSON(stored.Body.JSON), s.named.InJSON(stored.Body.JSON):
 		why = "It mentions the value."
 	case begun:
 		why = "It belongs to a decision that is erased."

@@ -111,9 +111,9 @@ func (s *selection) visitOther(t *txn, stored ledger.Record, leaf ledger.Leaf) e
 		s.takeOther(t, r, "It has the target.")
 	case s.seen[about.decision]:
 		s.takeOther(t, r, "It was given on a call that is erased.")
-	case s.asked.inJSON(stored.Body.JSON):
+	case s.asked.InJSON(stored.Body.JSON):
 		s.takeOther(t, r, "It mentions the value.")
-	case s.named.inJSON(stored.Body.JSON):
+	case s.named.InJSON(stored.Body.JSON):
 		item := describeOther(r, "It mentions the value.")
 		if _, seen := s.seen[item.ID]; !seen {
 			s.mentions[keyOf(item)] = item

@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/mention"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/store"
@@ -23,7 +24,7 @@ import (
 type selection struct {
 	EraseRequest
 	target, principal string // keyed hashes
-	asked, named      matcher
+	asked, named      mention.Matcher
 	now, cutoff       time.Time
 	minAge            time.Duration
 	holds             []*store.Hold
@@ -50,7 +51,7 @@ type (
 
 func (t *txn) newSelection(r EraseRequest, minAge time.Duration) (*selection, error) {
 	s := &selection{
-		EraseRequest: r, asked: newMatcher(r.Mentioning), named: newMatcher([]string{r.Target, r.Principal}),
+		EraseRequest: r, asked: mention.Of(r.Mentioning), named: mention.Of([]string{r.Target, r.Principal}),
 		now: t.Now(), minAge: minAge, holds: t.Holds(),
 		seen: map[string]bool{}, sources: map[moment][]source{}, mentions: map[string]view.Erasable{},
 		report: view.Erasure{DryRun: r.DryRun, Erased: []view.Erasable{}, Blocked: []view.Erasable{}, Mentioned: []view.Erasable{}},
@@ -122,11 +123,11 @@ func (s *selection) visit(t *txn, stored ledger.Record) error {
 		s.takeCall(t, leaf.ID, "It has the target.")
 	case s.principal != "" && terms.Principal == s.principal:
 		s.takeCall(t, leaf.ID, "It was made for the principal.")
-	case s.asked.inJSON(stored.Body.JSON):
+	case s.asked.InJSON(stored.Body.JSON):
 		s.takeCall(t, leaf.ID, "It mentions the value.")
 	case ruling && s.copies(t, stored):
 		s.takeDecision(t, t.Decision(leaf.ID), "It holds a copy of a call that is erased.")
-	case s.named.inJSON(stored.Body.JSON):
+	case s.named.InJSON(stored.Body.JSON):
 		s.mentions[leaf.ID] = describe(t.Decision(leaf.ID), "It mentions the value.")
 	}
 	return nil
@@ -162,7 +163,7 @@ func (s *selection) takeCall(t *txn, id, why string) {
 			}
 		}
 		if _, seen := s.seen[d.Run]; !seen && s.Target != "" {
-			if r := t.Record(t.Run(d.Run).Index); mentions(strings.ToLower(record.As[record.RunBody](r.Body).Task), strings.ToLower(s.Target)) {
+			if r := t.Record(t.Run(d.Run).Index); mention.In(strings.ToLower(record.As[record.RunBody](r.Body).Task), strings.ToLower(s.Target)) {
 				s.takeOther(t, r, "Its task names the target.")
 			}
 		}
@@ -251,10 +252,10 @@ func (s *selection) namesHeld(t *txn, indexes []int64) string {
 		if h.Target == "" {
 			continue
 		}
-		target := newMatcher([]string{store.Body[record.HoldBody](t.Tx, h.Index).Target})
+		target := mention.Of([]string{store.Body[record.HoldBody](t.Tx, h.Index).Target})
 		for _, index := range indexes {
 			for _, stored := range t.RecordPage(index, index+1) {
-				if target.inJSON(stored.Body.JSON) || target.inJSON(stored.Redacted.JSON) {
+				if target.InJSON(stored.Body.JSON) || target.InJSON(stored.Redacted.JSON) {
 					return "It mentions the target of the legal hold " + h.ID + "."
 				}
 			}

@@ -26,7 +26,7 @@ func (s *selection) visitState(t *txn, stored ledger.Record, leaf ledger.Leaf) e
 		s.takeStates(t, run, "It belongs to the run.")
 	case s.principal != "" && terms.Principal == s.principal:
 		s.takeStates(t, run, "It names the principal.")
-	case s.asked.inJSON(stored.Body.JSON), s.named.inJSON(stored.Body.JSON):
+	case s.asked.InJSON(stored.Body.JSON), s.named.InJSON(stored.Body.JSON):
 		s.takeStates(t, run, "It mentions the value.")
 	}
 	return nil

@@ -59,7 +59,7 @@ func (e *eraser) forgetEvents(ctx context.Context) error {
 	err := e.rt.read(ctx, call.Caller{}, func(t *txn) error {
 		for _, kind := range []string{rowReading, rowFiring} {
 			for key, row := range t.EventRows(store.EventKey{Kind: kind}) {
-				if plain := t.openEvent(key, row); e.asked.inJSON(plain) || e.named.inJSON(plain) {
+				if plain := t.openEvent(key, row); e.asked.InJSON(plain) || e.named.InJSON(plain) {
 					keys = append(keys, key)
 				}
 			}

@@ -1,4 +1,6 @@
-package lifecycle
+// Package mention finds a value in JSON or text as a person would mean it: as a whole
+// word or address, in any letter case, and however it was escaped.
+package mention
 
 import (
 	"bytes"
@@ -12,21 +14,22 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
-// minMention is the length below which a value turns up in bodies by chance.
-const minMention = 3
+// MinLength is the length below which a value turns up in bodies by chance.
+const MinLength = 3
 
 var escapes = lazy.Regexp(`(%[0-9a-f]{2})+`)
 
-// matcher finds values in bodies, as whole words and in any letter case.
-type matcher struct {
+// Matcher finds any of several values. The zero value finds none.
+type Matcher struct {
 	values []string
 	// marks are a part of each value that JSON never escapes, so most bodies need no parsing.
 	marks [][]byte
 }
 
-func newMatcher(values []string) (m matcher) {
+// Of returns a Matcher for those of the values that have MinLength characters.
+func Of(values []string) (m Matcher) {
 	for _, value := range values {
-		if value = strings.ToLower(strings.TrimSpace(value)); utf8.RuneCountInString(value) < minMention {
+		if value = strings.ToLower(strings.TrimSpace(value)); utf8.RuneCountInString(value) < MinLength {
 			continue
 		}
 		words := append(strings.FieldsFunc(value, func(r rune) bool { return !inWord(r) }), "")
@@ -36,7 +39,8 @@ func newMatcher(values []string) (m matcher) {
 	return m
 }
 
-func (m matcher) inJSON(body []byte) bool {
+// InJSON reports whether any text, number or uncommon key of a body mentions a value.
+func (m Matcher) InJSON(body []byte) bool {
 	if len(m.values) == 0 || body == nil {
 		return false
 	}
@@ -63,7 +67,7 @@ func (m matcher) inJSON(body []byte) bool {
 			continue
 		}
 		// A tool's result is often JSON inside a text, with escapes of its own.
-		if m.inText(text) || strings.Contains(text, `\`) && m.inJSON([]byte(text)) {
+		if m.InText(text) || strings.Contains(text, `\`) && m.InJSON([]byte(text)) {
 			return true
 		}
 	}
@@ -74,7 +78,8 @@ func isTime(text string) bool {
 	return err == nil
 }
 
-func (m matcher) inText(text string) bool {
+// InText reports whether text mentions a value.
+func (m Matcher) InText(text string) bool {
 	text = strings.ToLower(text)
 	if strings.Contains(text, "%") { // A URL may hold it.
 		text += " " + strings.ToLower(escapes().ReplaceAllStringFunc(text, func(escaped string) string {
@@ -82,14 +87,14 @@ func (m matcher) inText(text string) bool {
 			return plain
 		}))
 	}
-	return slices.ContainsFunc(m.values, func(value string) bool { return mentions(text, value) })
+	return slices.ContainsFunc(m.values, func(value string) bool { return In(text, value) })
 }
 
 func inWord(c rune) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
 
-// mentions reports whether value stands in text, and not as part of a longer word
+// In reports whether value stands in text, and not as part of a longer word
 // or address. Both are in lower case.
-func mentions(text, value string) bool {
+func In(text, value string) bool {
 	goesOn := func(at, step int) bool {
 		if at >= 0 && at < len(text) && strings.Contains(value, "@") && strings.IndexByte(".-_+", text[at]) >= 0 {
 			at += step
