@@ -166,7 +166,7 @@ func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint)
 	}
 	var misfit error
 	if k != nil {
-		misfit = lifecycle.KeysFit(tx, k)
+		misfit = lifecycle.CheckKeys(tx, k)
 		e.checkPeers(tx, k)
 	} else if _, err := keys.ReadVerifierKey(e.config.Keys); errors.Is(err, fs.ErrNotExist) && tx.Size() > 0 {
 		misfit = fmt.Errorf("the store has records, and there is no ledger.pub in %s", e.config.Keys)

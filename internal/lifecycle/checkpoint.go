@@ -1,10 +1,8 @@
 package lifecycle
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -131,61 +129,4 @@ func (rt *Runtime) saveCheckpoint(ctx context.Context) error {
 		rt.saved = head.Root
 	}
 	return err
-}
-
-// Export writes the whole ledger, ending with a signed checkpoint.
-func (rt *Runtime) Export(ctx context.Context, who call.Caller, w io.Writer) error {
-	if err := allow(who, "export the ledger", call.RoleAdmin, call.RoleAuditor); err != nil {
-		return err
-	}
-	return Export(ctx, rt.store, rt.keys, w)
-}
-
-// Export writes the ledger of a store that need not be served.
-func Export(ctx context.Context, st *store.Store, k *keys.Keys, w io.Writer) error {
-	var head ledger.Head
-	var size int64
-	var checkpoint []byte
-	reach := func(tx *store.Tx) error {
-		had := tx.Keys()
-		pair, err := inForce(k, had)
-		if err == nil {
-			head.Keys, size = had[0].PublicKeys, tx.Size()
-			checkpoint, err = pair.Ledger.Sign(size, tx.Root())
-		}
-		return err
-	}
-	err := st.View(ctx, time.Time{}, func(tx *store.Tx) error {
-		head.Witnessed, _ = witnessed(tx, k)
-		return reach(tx)
-	})
-	if err != nil {
-		return err
-	}
-	records := func(yield func(ledger.Record, error) bool) {
-		for from := int64(0); from < size; {
-			lacking := false
-			for r, err := range st.Records(ctx, from, size) {
-				if !yield(r, err) {
-					return
-				}
-				lacking = lacking || r.Body.JSON == nil && bytes.Contains(r.Leaf, []byte(`"body":`))
-			}
-			if from = size; !lacking {
-				return
-			}
-			// A body may have gone while the export ran, which must then reach its erasure.
-			err := st.View(ctx, time.Time{}, func(tx *store.Tx) error {
-				if tx.LastErasure() < size {
-					return nil
-				}
-				return reach(tx)
-			})
-			if err != nil {
-				yield(ledger.Record{}, err)
-				return
-			}
-		}
-	}
-	return ledger.Export(w, head, records, func() []byte { return checkpoint })
 }

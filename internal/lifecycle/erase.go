@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/mention"
 	"github.com/runtime-os/runtimeos/internal/record"
@@ -182,55 +180,6 @@ func (e *eraser) flush(ctx context.Context) error {
 	return nil
 }
 
-// noteErasures copies what the ledger's named erasures list to the keys folder, which a
-// restore does not roll back. Every replica does so, since each may have its own.
-func (rt *Runtime) noteErasures(ctx context.Context) error {
-	var erased []keys.Erased
-	noted := rt.notedErasure.Load()
-	err := rt.read(ctx, call.Caller{}, func(t *txn) error {
-		for _, noted = range t.NamedErasures(noted) {
-			for _, span := range record.As[ledger.Erasure](t.Record(noted).Terms).Records {
-				for index := span[0]; index <= span[1]; index++ {
-					erased = append(erased, keys.Erased{Index: index, Leaf: shortLeaf(t.Tx, index)})
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil || len(erased) == 0 {
-		return err
-	}
-	if err = rt.keys.NoteErased(erased); err == nil {
-		rt.notedErasure.Store(noted)
-	}
-	return err
-}
-
-func shortLeaf(tx *store.Tx, index int64) string { return tx.LeafHash(index).String()[:12] }
-
-// EraseAgain repeats the erasures that the keys folder has noted and that the store,
-// being older, lacks. It returns the number of bodies that went.
-func EraseAgain(tx *store.Tx, k *keys.Keys) (int, error) {
-	t := &txn{Tx: tx, keys: k}
-	noted, err := k.ErasedRecords()
-	var indexes []int64
-	for _, r := range noted {
-		if r.Index >= t.Size() || t.BodySize(r.Index) == 0 || shortLeaf(tx, r.Index) != r.Leaf {
-			continue
-		}
-		id := t.Record(r.Index).ID
-		if slices.ContainsFunc(t.Snapshot().Halts, func(h *store.Halt) bool { return h.ID == id }) {
-			continue // Agents are told its reason.
-		}
-		if d := t.Decision(id); d != nil {
-			t.voidLost(d)
-		}
-		indexes = append(indexes, r.Index)
-	}
-	t.Erase(indexes, "", record.Note{By: "the Runtime", Reason: "They had been erased before the store went back in time."})
-	return len(indexes), errors.Join(err, t.Err())
-}
-
 // forgetGrants drops what the vault holds for the principal, such as their connections to upstreams.
 func (e *eraser) forgetGrants(ctx context.Context) error {
 	if e.DryRun || e.principal == "" || e.OlderThan > 0 {
@@ -242,4 +191,36 @@ func (e *eraser) forgetGrants(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// forgetEvents drops the readings and the waiting firings that mention what an erasure names.
+func (e *eraser) forgetEvents(ctx context.Context) error {
+	if e.DryRun || e.OlderThan > 0 || e.Target+e.Principal == "" && len(e.Mentioning) == 0 {
+		return nil
+	}
+	var keys []store.EventKey
+	err := e.rt.read(ctx, call.Caller{}, func(t *txn) error {
+		for _, kind := range []string{rowReading, rowFiring} {
+			for key, row := range t.EventRows(store.EventKey{Kind: kind}) {
+				if plain := t.openEvent(key, row); e.asked.InJSON(plain) || e.named.InJSON(plain) {
+					keys = append(keys, key)
+				}
+			}
+		}
+		return nil
+	})
+	for part := range slices.Chunk(keys, eraseBatch) {
+		if err != nil {
+			break
+		}
+		err = e.write(ctx, func(t *txn) error {
+			if e.holds = t.Holds(); e.held(nil, e.target, []string{e.principal}) == "" {
+				for _, key := range part {
+					t.dropEventRow(key)
+				}
+			}
+			return nil
+		})
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
@@ -48,36 +47,4 @@ func (t *txn) reading(c decision.FactCall) decision.Fact {
 	fact := decision.Fact{Value: event.Data, At: event.Time, Event: event}
 	event.Data = nil
 	return fact
-}
-
-// forgetEvents drops the readings and the waiting firings that mention what an erasure names.
-func (e *eraser) forgetEvents(ctx context.Context) error {
-	if e.DryRun || e.OlderThan > 0 || e.Target+e.Principal == "" && len(e.Mentioning) == 0 {
-		return nil
-	}
-	var keys []store.EventKey
-	err := e.rt.read(ctx, call.Caller{}, func(t *txn) error {
-		for _, kind := range []string{rowReading, rowFiring} {
-			for key, row := range t.EventRows(store.EventKey{Kind: kind}) {
-				if plain := t.openEvent(key, row); e.asked.InJSON(plain) || e.named.InJSON(plain) {
-					keys = append(keys, key)
-				}
-			}
-		}
-		return nil
-	})
-	for part := range slices.Chunk(keys, eraseBatch) {
-		if err != nil {
-			break
-		}
-		err = e.write(ctx, func(t *txn) error {
-			if e.holds = t.Holds(); e.held(nil, e.target, []string{e.principal}) == "" {
-				for _, key := range part {
-					t.dropEventRow(key)
-				}
-			}
-			return nil
-		})
-	}
-	return err
 }

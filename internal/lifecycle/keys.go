@@ -35,8 +35,8 @@ func (t *txn) found() {
 	}
 }
 
-// checkKeys refuses a keys folder that cannot sign for the store's ledger.
-func checkKeys(tx *store.Tx, k *keys.Keys) error {
+// CheckKeys refuses a keys folder that cannot sign for the store's ledger.
+func CheckKeys(tx *store.Tx, k *keys.Keys) error {
 	if tx.Size() == 0 {
 		return nil
 	}
@@ -60,13 +60,12 @@ func inForce(k *keys.Keys, had []store.Key) (*keys.Pair, error) {
 	}
 	last, own := had[len(had)-1], k.Current().Ledger.VerifierKey()
 	pair, err := k.Find(last.Ledger)
-	origin, _, _ := strings.Cut(own, "+")
 	switch {
 	case err == nil && !bytes.Equal(pair.Permit.JWK(), last.Permit): // as while files are being copied in
 		return nil, fmt.Errorf("permit.key in the keys folder is not the one that record %d names; restore it from a backup or a replica", last.Index)
 	case err == nil:
 		return pair, nil
-	case !strings.HasPrefix(last.Ledger, origin+"+"):
+	case ledger.OriginOf(last.Ledger) != ledger.OriginOf(own):
 		return nil, errors.New("the keys folder is not the one that this store was created with; put the right folder back, or point keys at it in the config")
 	case slices.ContainsFunc(had, func(key store.Key) bool { return key.Ledger == own }):
 		return nil, fmt.Errorf("the ledger's keys were rotated at record %d, and this keys folder lacks the new ones; "+

@@ -7,7 +7,6 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
-	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/record"
 	"github.com/runtime-os/runtimeos/internal/store"
@@ -104,6 +103,3 @@ func HaltUnsure(tx *store.Tx) {
 		"Resume to go on from it, which voids its permits and waiting Asks."
 	(&txn{Tx: tx}).halt(HaltRequest{Reason: reason}, &record.Halt{Lost: tx.Size()}, "the Runtime")
 }
-
-// CheckKeys refuses a keys folder that is not that of a store's ledger.
-func CheckKeys(tx *store.Tx, k *keys.Keys) error { return checkKeys(tx, k) }

@@ -1,10 +1,7 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -12,38 +9,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/trace"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
-
-// Paging selects part of a list. Cursor is an earlier page's Next.
-type Paging struct {
-	Cursor string
-	Limit  int
-}
-
-const (
-	defaultPage = 100
-	maxPage     = 1000
-	// maxPageBytes ends a page of decisions early when their arguments and results are large.
-	maxPageBytes = 16 << 20
-)
-
-func (p Paging) size() int { return min(cmp.Or(max(p.Limit, 0), defaultPage), maxPage) }
-
-// paginate fills a page with the rows that show accepts, and gives each row's cursor.
-func paginate[R, V any](p Paging, rows iter.Seq[R], show func(R) (item V, cursor string, ok bool)) view.Page[V] {
-	page, last := view.Page[V]{Items: []V{}}, ""
-	for row := range rows {
-		item, cursor, ok := show(row)
-		if !ok {
-			continue
-		}
-		if len(page.Items) == p.size() {
-			page.Next = last
-			break
-		}
-		page.Items, last = append(page.Items, item), cursor
-	}
-	return page
-}
 
 // Filter selects decisions. An empty field selects all.
 type Filter struct {
@@ -178,51 +143,4 @@ func (rt *Runtime) Trace(ctx context.Context, who call.Caller, id string) (view.
 		return nil
 	})
 	return story, err
-}
-
-// maxRunTrace is the most decisions that a run's story tells: its latest ones.
-const maxRunTrace = 1000
-
-// RunTrace tells a run's story.
-func (rt *Runtime) RunTrace(ctx context.Context, who call.Caller, id string) (view.Trace, error) {
-	story := view.Trace{ID: id}
-	if err := allow(who, "read runs", readers...); err != nil {
-		return story, err
-	}
-	err := rt.read(ctx, who, func(t *txn) error {
-		run := t.Run(id)
-		if run == nil || !t.seesRun(run) {
-			return notFound("run", id)
-		}
-		story.Title = cmp.Or(call.Shorten(t.viewRun(run).Task, 200), "Calls by "+run.Agent)
-		story.Steps = []view.Step{trace.Step(t.Record(run.Index), audience(who))}
-		story.Steps = append(story.Steps, t.messageSteps(run)...)
-		told, modelled := 0, run.Version > 0
-		var all []*store.Decision
-		for d := range t.Decisions(store.Filter{Run: id}) {
-			if told++; told > maxRunTrace {
-				story.Steps[0].Details = append(story.Steps[0].Details, "Only its latest 1,000 decisions follow. The list of decisions has them all.")
-				break
-			}
-			story.Steps = append(story.Steps, trace.Steps(t.Tx, d, audience(who))...)
-			all, modelled = append(all, d), modelled || d.Terms.Metered
-		}
-		if modelled {
-			story.Account = t.account(run, all)
-		}
-		return nil
-	})
-	slices.SortFunc(story.Steps, func(a, b view.Step) int { return cmp.Compare(a.LedgerIndex, b.LedgerIndex) })
-	return story, err
-}
-
-// account sums up those of a run's decisions, given newest first, that the caller may see.
-func (t *txn) account(run *store.Run, decisions []*store.Decision) *view.Account {
-	var calls []view.RunCall
-	for _, d := range slices.Backward(decisions) {
-		if f := trace.Open(t.Tx, d); t.sees(f) {
-			calls = append(calls, f.Complete(t.Tx).Entry(t.Tx, audience(t.who)))
-		}
-	}
-	return trace.Account(t.Tx, run, calls)
 }

@@ -102,7 +102,7 @@ func Open(ctx context.Context, o Options) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := o.Store.View(ctx, rt.now(), func(tx *store.Tx) error { return errors.Join(checkKeys(tx, o.Keys), checkSite(tx, o.Site)) }); err != nil {
+	if err := o.Store.View(ctx, rt.now(), func(tx *store.Tx) error { return errors.Join(CheckKeys(tx, o.Keys), checkSite(tx, o.Site)) }); err != nil {
 		return nil, err
 	}
 	rt.life, rt.abandon = context.WithCancel(context.WithoutCancel(ctx))
@@ -128,7 +128,7 @@ func (rt *Runtime) recover(ctx context.Context, o Options) error {
 	}
 	err = rt.system(ctx, func(t *txn) error {
 		// Another replica, with keys of its own, may have founded the ledger just now.
-		if err := checkKeys(t.Tx, o.Keys); err != nil {
+		if err := CheckKeys(t.Tx, o.Keys); err != nil {
 			return err
 		}
 		t.found()

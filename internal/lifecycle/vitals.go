@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/keys"
-	"github.com/runtime-os/runtimeos/internal/store"
 )
 
 // Vitals are the figures that an operator watches. They name nobody, so reading
@@ -64,6 +62,3 @@ func (rt *Runtime) Writable(ctx context.Context) error {
 	}
 	return nil
 }
-
-// KeysFit returns the error with which a server would refuse these keys for a store.
-func KeysFit(tx *store.Tx, k *keys.Keys) error { return checkKeys(tx, k) }

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -65,16 +64,13 @@ func (rt *Runtime) Catalog(ctx context.Context, who call.Caller, f ToolFilter) (
 	}
 	err := rt.read(ctx, who, func(t *txn) error {
 		tools := t.Snapshot().Tools
-		for _, action := range slices.Sorted(maps.Keys(tools)) {
-			switch tool := tools[action]; {
-			case action <= f.Cursor, f.Upstream != "" && tool.Upstream != f.Upstream, f.Status != "" && tool.Held != (f.Status == view.ToolHeld):
-			case len(page.Items) == cmp.Or(f.Limit, 100):
-				page.Next = page.Items[len(page.Items)-1].Action
-				return nil
-			default:
-				page.Items = append(page.Items, t.showTool(tool))
+		page = paginate(f.Paging, slices.Values(slices.Sorted(maps.Keys(tools))), func(action string) (view.Tool, string, bool) {
+			tool := tools[action]
+			if action <= f.Cursor || f.Upstream != "" && tool.Upstream != f.Upstream || f.Status != "" && tool.Held != (f.Status == view.ToolHeld) {
+				return view.Tool{}, "", false
 			}
-		}
+			return t.showTool(tool), action, true
+		})
 		return nil
 	})
 	return page, err

@@ -6,9 +6,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/record"
-	"github.com/runtime-os/runtimeos/internal/store"
-	"github.com/runtime-os/runtimeos/internal/trace"
-	"github.com/runtime-os/runtimeos/internal/view"
 )
 
 // Message is text that has reached a run's agent from outside its calls.
@@ -53,13 +50,4 @@ func allowHook(who call.Caller, what string) error {
 		return refuse(CodeForbidden, "Only an agent's token with own_runs can %s.", what)
 	}
 	return nil
-}
-
-// messageSteps tells a run's latest messages, newest first.
-func (t *txn) messageSteps(run *store.Run) (steps []view.Step) {
-	for index := run.Message; index != 0 && len(steps) < maxRunTrace; {
-		r := t.Record(index)
-		steps, index = append(steps, trace.Step(r, audience(t.who))), record.As[record.Message](r.Terms).Previous
-	}
-	return steps
 }
