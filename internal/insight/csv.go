@@ -35,7 +35,7 @@ func (in *Insight) CSV(ctx context.Context, who call.Caller, q Query, w io.Write
 		}
 		err = in.read(ctx, func(tx *store.Tx) error {
 			for _, d := range found.Items {
-				row, err := csvRow(d, store.Body[record.RulingBody](tx, tx.Decision(d.ID).Ruling).Redact)
+				row, err := csvRow(d, store.Body[record.RulingBody](tx, tx.Decision(d.ID).Ruling))
 				if err != nil {
 					return err
 				}
@@ -59,7 +59,7 @@ func (in *Insight) CSV(ctx context.Context, who call.Caller, q Query, w io.Write
 	}
 }
 
-func csvRow(d view.Decision, redact []string) ([]string, error) {
+func csvRow(d view.Decision, ruling *record.RulingBody) ([]string, error) {
 	var outcomes, votes, reasons []string
 	for _, e := range d.Executions {
 		outcomes = append(outcomes, string(e.Outcome))
@@ -86,8 +86,8 @@ func csvRow(d view.Decision, redact []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := call.Secrets(args, redact)
-	hidden, err := call.Marshal(call.Hide(args, redact, secrets))
+	secrets := ruling.Secrets()
+	hidden, err := call.Marshal(call.Hide(args, ruling.Redact, secrets))
 	if err != nil {
 		return nil, err
 	}

@@ -133,3 +133,13 @@ func TestCSVHonoursRedact(t *testing.T) {
 		}
 	}
 }
+
+func TestCSVHidesARedactedFieldThatCameInAFact(t *testing.T) {
+	w := start(t)
+	w.SetPolicy(strings.Replace(payments, `"Charge {{ args.card }}", target: args.card`, `"Charge {{ facts.payer.card }}", facts: {payer: {from: app}}`, 1))
+	runtimetest.Post[view.Decision](w.Client(call.RoleApp, "shop"), "/v1/signals",
+		`{"agent": "clerk", "action": "charge", "facts": {"payer": {"card": "4111111111111111"}}}`)
+	if title := export(t, w, auditor)[0]["title"]; title != "Charge [hidden]" {
+		t.Errorf("the title is %q", title)
+	}
+}

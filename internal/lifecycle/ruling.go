@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -148,28 +147,10 @@ func redacted(p *policy.Policy, action *policy.Action, in decision.Input) []stri
 	return fields
 }
 
-func parsed(raw json.RawMessage) any {
-	v, _ := call.ParseResult(raw) // What cannot be read holds no value that was printed.
-	return v
-}
-
 // redaction returns what exports must not show of a call's records, or nil.
 func redaction(body *record.RulingBody, more ...call.Args) *record.Redaction {
 	if len(body.Redact) == 0 {
 		return nil
 	}
-	all := []any{body.Input.Signal.Args.Fields()}
-	if event := body.Input.Signal.Event; event != nil {
-		all = append(all, parsed(event.Data))
-	}
-	for _, fact := range body.Input.Facts {
-		all = append(all, parsed(fact.Value))
-	}
-	for _, results := range body.Input.Evidence.Results {
-		all = append(all, parsed(results))
-	}
-	for _, args := range more {
-		all = append(all, args.Fields())
-	}
-	return &record.Redaction{Fields: body.Redact, Secrets: call.Secrets(all, body.Redact)}
+	return &record.Redaction{Fields: body.Redact, Secrets: body.Secrets(more...)}
 }

@@ -24,13 +24,7 @@ func newCensor(body *record.RulingBody, facts bool) *censor {
 		return c
 	}
 	args := body.Input.Signal.Args.Fields()
-	values := []any{args}
-	for _, fact := range body.Input.Facts {
-		if v, err := call.ParseResult(fact.Value); err == nil {
-			values = append(values, v)
-		}
-	}
-	c.Fields, c.Secrets = body.Redact, call.Secrets(values, body.Redact)
+	c.Fields, c.Secrets = body.Redact, body.Secrets()
 	// A number that came as 640.50 or 6.405e2 is printed as 640.5.
 	for _, secret := range c.Secrets {
 		if number, err := call.ParseDecimal(secret); err == nil {
