@@ -1,10 +1,12 @@
 package insight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -133,14 +135,14 @@ func (b *batch) take(leaf ledger.Leaf) error {
 			b.answer(leaf)
 		}
 	case ledger.KindExecution:
-		b.spend(leaf, 1)
+		b.spend(leaf, nil)
 	case ledger.KindOutcome:
 		var terms record.Outcome
 		if err := json.Unmarshal(leaf.Terms, &terms); err != nil {
 			return err
 		}
-		if terms.Release {
-			b.spend(leaf, -1)
+		if terms.Release || terms.Cost != nil {
+			b.spend(leaf, &terms)
 		}
 	default:
 	}
@@ -199,15 +201,24 @@ func (b *batch) tally(d *store.Decision, change func(*asks)) {
 	}
 }
 
-// spend adds an execution's amount, or takes it back, in the slot where it started.
-func (b *batch) spend(leaf ledger.Leaf, sign int64) {
+// spend adds an execution's amount in the slot where it started. An outcome there
+// corrects what was last counted to the real cost, or to nothing.
+func (b *batch) spend(leaf ledger.Leaf, outcome *record.Outcome) {
 	d := b.tx.Decision(leaf.ID)
-	if d == nil || d.Terms.Amount == nil {
+	if d == nil || d.Execution(leaf.Execution) == nil || d.Terms.Amount == nil {
 		return
 	}
-	if e := d.Execution(leaf.Execution); e != nil {
-		b.at(e.Started).spend(d.Terms.Currency, d.Terms.Amount.Mul(call.DecimalOf(sign)))
+	e, change := d.Execution(leaf.Execution), *d.Terms.Amount
+	if outcome != nil {
+		counted := d.Terms.Amount
+		for _, index := range e.Reports[:max(slices.Index(e.Reports, leaf.Index), 0)] {
+			counted = cmp.Or(record.As[record.Outcome](b.tx.Record(index).Terms).Cost, counted)
+		}
+		if change = (call.Decimal{}).Sub(*counted); !outcome.Release {
+			change = change.Add(*outcome.Cost)
+		}
 	}
+	b.at(e.Started).spend(d.Terms.Currency, change)
 }
 
 // entry returns a map's value for a key, which it makes if there is none.

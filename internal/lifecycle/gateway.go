@@ -129,7 +129,7 @@ func (rt *Runtime) finish(j *job, reply Reply) {
 	o := newOutcome(rt.keys, rt.store.Snapshot().Policy, j.ruling, reply.Outcome, reply.Result)
 	o.body.Error, o.terms.Release = reply.Error, reply.Outcome == call.Failed && reply.NoEffect
 	if reply.Taints != nil {
-		o.terms.Taints, o.body.Trust = *reply.Taints, nil
+		o.terms.Taints, o.terms.OwnTaint, o.body.Trust = *reply.Taints, true, nil
 	}
 	o.terms.Taints = o.terms.Taints || reply.Error != "" // It may quote the upstream.
 	o.terms.Missed = j.caller.Err() != nil && !o.terms.Release

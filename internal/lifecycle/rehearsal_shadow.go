@@ -241,8 +241,14 @@ func (s *Shadow) followStep(d *store.Decision, r record.Record) {
 		}
 		result := record.As[record.OutcomeBody](r.Body).Result
 		o := newOutcome(t.keys, t.policy(), trace.Open(t.Tx, d).Body, call.Outcome(r.Outcome), result)
-		o.terms.Release, o.terms.Missed, o.terms.Peer, o.terms.Until = was.Release, was.Missed, was.Peer, was.Until
-		o.terms.Taints = o.terms.Taints || was.Taints && result == nil
+		// Only taint and trust depend on the policy, and not even those where the upstream said.
+		taints := o.terms.Taints || was.Taints && result == nil
+		if o.terms = *was; !was.OwnTaint {
+			o.terms.Taints = taints
+		}
+		if was.OwnTaint || was.Later {
+			o.body.Trust = nil
+		}
 		t.addOutcome(d, execution, o)
 	default:
 	}

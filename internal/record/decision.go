@@ -121,6 +121,8 @@ type Outcome struct {
 	// Release says that nothing happened, which frees the charge and the once key.
 	Release bool `json:"release,omitempty"`
 	Taints  bool `json:"taints,omitempty"`
+	// OwnTaint says that Taints is the word of an upstream inside the Runtime, and not the policy's.
+	OwnTaint bool `json:"own_taint,omitempty"`
 	// Later marks a further answer to a call that has succeeded, such as a task's result.
 	Later bool `json:"later,omitempty"`
 	// Missed says that the gateway's caller had gone before the result came.
