@@ -46,9 +46,15 @@ func VoidBodiless(tx *store.Tx) {
 	}
 }
 
+// voidAllLost ends all that lost records may have used up: permits, waiting Asks and standing approvals.
 func (t *txn) voidAllLost() {
 	for _, id := range t.Unfinished() {
 		t.voidLost(t.Decision(id))
+	}
+	for m := range t.Mandates(record.StandingID, "") {
+		if m.Live(t.Now()) {
+			t.end(m.ID)
+		}
 	}
 }
 

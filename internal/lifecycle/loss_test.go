@@ -214,3 +214,15 @@ func TestL3ACrashBeforeTheLogIsEmptiedOnlyDelaysIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAStandingApprovalDoesNotComeBackWithACopiedFolder(t *testing.T) {
+	w, data := onSQLite(t, office, "pay")
+	clerk := w.as(call.RoleAgent, "clerk")
+	w.vote(w.as(call.RolePerson, "max"), w.call(clerk, "pay", payment("a", 500)).ID, standing(1, 600, time.Hour))
+	putBack := w.copyFolder(t, data)
+	w.want(w.call(clerk, "pay", payment("a", 600)), view.Used)
+	putBack()
+	w.must(w.Resume(ctx, w.admin, w.onlyHalt().ID))
+	w.want(w.call(clerk, "pay", payment("a", 600)), view.Pending)
+	w.wantEffects(2)
+}
