@@ -49,12 +49,6 @@ func (rt *Runtime) Delegate(ctx context.Context, who call.Caller, r DelegationRe
 	if from.purpose != "" && r.Purpose != "" && r.Purpose != from.purpose {
 		return v, refuse(CodeForbidden, "This run's purpose is %q, and a delegation cannot change it.", from.purpose)
 	}
-	toPeer := false
-	if boundary.TTL == 0 && boundary.Ends.IsZero() { // It reads every token, so it stays out of the writer's way.
-		if err := rt.read(ctx, who, func(t *txn) error { toPeer = t.isPeer(r.To); return nil }); err != nil {
-			return v, err
-		}
-	}
 	id, err := rt.answer(ctx, who, func(t *txn) (string, error) {
 		link := decision.Link{From: from.agent, To: r.To, Boundary: boundary, Purpose: r.Purpose}
 		if who.Role == call.RolePerson {
@@ -62,7 +56,7 @@ func (rt *Runtime) Delegate(ctx context.Context, who call.Caller, r DelegationRe
 				return "", refuse(CodeForbidden, "Only the owner of %s can hand on its boundary.", r.Agent)
 			}
 		}
-		return t.delegate(from, link, r.Delegation, toPeer)
+		return t.delegate(from, link, r.Delegation)
 	})
 	if err != nil {
 		return v, err
@@ -71,17 +65,7 @@ func (rt *Runtime) Delegate(ctx context.Context, who call.Caller, r DelegationRe
 	return v, err
 }
 
-// isPeer reports whether another organisation holds a token as an agent.
-func (t *txn) isPeer(agent string) bool {
-	for token := range t.Tokens("") {
-		if token.Role == call.RolePeer && token.Live(t.Now()) && store.Body[record.TokenBody](t.Tx, token.Index).Name == agent {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *txn) delegate(from origin, link decision.Link, parent string, toPeer bool) (string, error) {
+func (t *txn) delegate(from origin, link decision.Link, parent string) (string, error) {
 	if _, err := t.agent(link.To); err != nil {
 		return "", err
 	}
@@ -108,8 +92,8 @@ func (t *txn) delegate(from origin, link decision.Link, parent string, toPeer bo
 	if !link.Expires.IsZero() && !link.Expires.After(t.Now()) {
 		return "", refuse(CodeForbidden, "The delegation, or the authority behind it, has already expired.")
 	}
-	if toPeer && link.Expires.IsZero() {
-		return "", refuse(CodeInvalid, "%s is a peer, and only a delegation that expires counts for one. Add --ttl, such as --ttl 30d, or boundary.expiration in the API.", link.To)
+	if err := t.checkLoan(link); err != nil {
+		return "", err
 	}
 	if run == nil {
 		run = t.openRun(holder, &record.Run{Expires: link.Expires}, &record.RunBody{Principal: t.who.Name, Purpose: link.Purpose})

@@ -1,16 +1,11 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/record"
@@ -194,122 +189,4 @@ func (rt *Runtime) AwaitNews(ctx context.Context, id string, after int64, wait t
 		})
 		return again, err
 	})
-}
-
-// Lent returns the delegations in force that a peer holds, and the tools that it may call.
-// With none in force those are the latest one's, so that a call is stopped on record.
-func (rt *Runtime) Lent(ctx context.Context, who call.Caller) (lent []view.Delegation, tools []Tool, err error) {
-	if err := allow(who, "call as another organisation", call.RolePeer); err != nil {
-		return nil, nil, err
-	}
-	offered := map[string]Tool{}
-	err = rt.read(ctx, who, func(t *txn) error {
-		held := rt.loans.to(t, who.Name)
-		anyStands := slices.ContainsFunc(held, t.stands)
-		for i, d := range held {
-			if t.stands(d) {
-				v, err := t.viewDelegation(d)
-				if err != nil {
-					return err
-				}
-				v.From, v.Parent, v.Run = "", "", "" // Who gave it is this organisation's business.
-				lent = append(lent, v)
-			} else if anyStands || i > 0 {
-				continue
-			}
-			some, err := rt.offered(call.Caller{Role: call.RoleAgent, Name: t.lender(d)}, func(tool *store.Tool) bool { return tool.Kind == "" })
-			if err != nil {
-				return err
-			}
-			for _, tool := range some {
-				if tool.Upstream = ""; t.lends(d, tool.Action) {
-					offered[tool.Action] = tool
-				}
-			}
-		}
-		return nil
-	})
-	return lent, slices.SortedFunc(maps.Values(offered), func(a, b Tool) int { return strings.Compare(a.Action, b.Action) }), err
-}
-
-func (t *txn) stands(d *store.Delegation) bool {
-	return t.Now().Before(d.Expires) && t.void(d.By, d.ID, t.Run(d.Run)) == ""
-}
-
-func (t *txn) linkOf(d *store.Delegation) decision.Link {
-	return store.Body[record.DelegationBody](t.Tx, d.Index).Link
-}
-
-// lender returns the agent whose boundary grants what a delegation hands on.
-func (t *txn) lender(d *store.Delegation) string {
-	for d.Parent != "" {
-		d = t.Delegation(d.Parent)
-	}
-	if link := t.linkOf(d); !link.ByPerson {
-		return link.From
-	}
-	return d.To
-}
-
-func (t *txn) lends(d *store.Delegation, name string) bool {
-	action, err := t.policy().Action(name)
-	b := t.linkOf(d).Boundary
-	return err == nil && len(b.Action) > 0 && b.Action.Selects(name, action.Effect) && (len(b.Prohibited) == 0 || !b.Prohibited.Selects(name, action.Effect))
-}
-
-// RenounceForPeer revokes a delegation at the word of the peer that holds it.
-func (rt *Runtime) RenounceForPeer(ctx context.Context, who call.Caller, id string) error {
-	if err := allow(who, "call as another organisation", call.RolePeer); err != nil {
-		return err
-	}
-	return rt.write(urgent(ctx), who, func(t *txn) error {
-		d := t.Delegation(id)
-		if d == nil || d.To != who.Name {
-			return notFound("delegation", id)
-		}
-		if !d.Revoked {
-			t.end(id)
-			t.stopVoided()
-		}
-		return nil
-	})
-}
-
-// loans remembers which delegations are to peers, so that a call reads only the new ones.
-type loans struct {
-	mu sync.Mutex
-	of map[string]*loan
-}
-
-type loan struct {
-	read string   // the newest delegation of any agent that was looked at
-	ids  []string // newest first
-}
-
-// to returns an agent's delegations that expire, in force or not, newest first.
-func (l *loans) to(t *txn, agent string) (held []*store.Delegation) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	known := cmp.Or(l.of[agent], &loan{})
-	now := &loan{read: known.read}
-	for d := range t.Delegations("") {
-		if d.ID <= known.read {
-			break
-		}
-		if now.read = max(now.read, d.ID); d.To == agent && !d.Expires.IsZero() {
-			now.ids = append(now.ids, d.ID)
-		}
-	}
-	for _, id := range slices.Concat(now.ids, known.ids) {
-		if d := t.Delegation(id); d != nil && !d.Erased {
-			held = append(held, d)
-		}
-	}
-	if now.ids = append(now.ids, known.ids...); t.Err() == nil {
-		if l.of == nil {
-			l.of = map[string]*loan{}
-		}
-		l.of[agent] = now
-	}
-	return held
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/record"
 )
 
@@ -36,6 +37,18 @@ func (tx *Tx) TokenByHash(hash string) *Token {
 // Tokens yields the tokens with ids before the given one, or all, newest first.
 func (tx *Tx) Tokens(before string) iter.Seq[*Token] { return tokens.newest(tx, before) }
 
+// PeerTokens yields the tokens with the role peer that have not expired.
+func (tx *Tx) PeerTokens() iter.Seq[*Token] {
+	from, to := under("peer token")
+	return func(yield func(*Token) bool) {
+		for _, id := range aliases.between(tx, from, to) {
+			if t := tx.Token(*id); t == nil || !yield(t) {
+				return
+			}
+		}
+	}
+}
+
 // OwnToken returns the last token that the Runtime issued to itself, or nil.
 func (tx *Tx) OwnToken() *Token {
 	if id := aliases.get(tx, "own token"); id != nil {
@@ -48,6 +61,9 @@ func (tx *Tx) applyToken(r record.Record) {
 	t := &Token{ID: r.ID, Index: r.Index, At: r.Time, By: r.By, Run: r.Run, Token: *record.As[record.Token](r.Terms)}
 	tokens.put(tx, t.ID, t, time.Time{})
 	aliases.put(tx, join("token", t.Hash), &t.ID, t.Expires)
+	if t.Role == call.RolePeer {
+		aliases.put(tx, join("peer token", t.ID), &t.ID, t.Expires)
+	}
 	if t.By == "" && t.Auth == "" {
 		aliases.put(tx, "own token", &t.ID, time.Time{})
 	}
