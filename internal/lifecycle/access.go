@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/gate"
@@ -78,7 +79,7 @@ func (t *txn) settles(f *trace.File) bool {
 	}
 	// Settling is no vote, so it needs no passkey.
 	p, c := t.policy(), f.Call().With(t.who.Name, gate.Voter{Roles: t.who.Roles, Auth: t.who.Auth, Passkey: true})
-	if t.isOwner(f.Agent) && t.who.Name != c.Principal {
+	if t.isOwner(f.Agent) && !strings.EqualFold(t.who.Name, c.Principal) {
 		return true
 	}
 	c.Gates = slices.Clone(c.Gates)

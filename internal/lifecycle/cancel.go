@@ -53,11 +53,17 @@ func (t *txn) close(d *store.Decision, status view.Status, code decision.Code, r
 	t.Append(r)
 }
 
+// revoke ends a token, a run or a delegation, with the Asks that rest on it.
+func (t *txn) revoke(id string) {
+	t.end(id)
+	t.stopVoided()
+}
+
 // stopVoided takes out of inboxes the Asks whose authority has just been ended.
-// A permit is refused when it is redeemed.
+// A permit is refused when it is redeemed. A site's lapsed lease ends none, as it may be renewed.
 func (t *txn) stopVoided() {
 	for d := range t.Decisions(store.Filter{Status: view.Pending}) {
-		if why := t.voided(d); why != "" {
+		if why := t.void(d.By, d.Terms.Delegation, t.Run(d.Run), t.Run(d.Terms.Home)); why != "" {
 			t.close(d, view.Stopped, decision.CodeExpired, why)
 		}
 	}

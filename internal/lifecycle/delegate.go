@@ -158,8 +158,7 @@ func (rt *Runtime) RevokeDelegation(ctx context.Context, who call.Caller, id str
 			return notFound("delegation", id)
 		}
 		if !d.Revoked {
-			t.end(id)
-			t.stopVoided()
+			t.revoke(id)
 		}
 		return nil
 	})

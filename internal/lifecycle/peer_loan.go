@@ -115,8 +115,7 @@ func (rt *Runtime) RenounceForPeer(ctx context.Context, who call.Caller, id stri
 			return notFound("delegation", id)
 		}
 		if !d.Revoked {
-			t.end(id)
-			t.stopVoided()
+			t.revoke(id)
 		}
 		return nil
 	})

@@ -130,8 +130,7 @@ func (rt *Runtime) EndRun(ctx context.Context, who call.Caller, id string) error
 			return refuse(CodeForbidden, "Only a run's principal, an admin or whoever opened it can end it.")
 		}
 		if !run.Ended {
-			t.end(id)
-			t.stopVoided()
+			t.revoke(id)
 		}
 		return nil
 	})

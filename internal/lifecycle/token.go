@@ -140,8 +140,7 @@ func (rt *Runtime) RevokeToken(ctx context.Context, who call.Caller, id string) 
 			return notFound("token", id)
 		}
 		if !token.Revoked {
-			t.end(id)
-			t.stopVoided()
+			t.revoke(id)
 		}
 		return nil
 	})

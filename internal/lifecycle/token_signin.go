@@ -59,9 +59,9 @@ func (rt *Runtime) signIn(ctx context.Context, admit func(*txn) (TokenRequest, e
 	return v, nil
 }
 
-// SignOut ends the caller's own token.
+// SignOut ends the caller's own token, with the delegations that it made.
 func (rt *Runtime) SignOut(ctx context.Context, who call.Caller) error {
-	return rt.write(ctx, who, func(t *txn) error { t.end(who.Token); return nil })
+	return rt.write(ctx, who, func(t *txn) error { t.revoke(who.Token); return nil })
 }
 
 // IssueLink issues a secret that is no bearer token: it can only be spent, once, for a session.

@@ -173,8 +173,7 @@ func (d *dispatcher) fire(ctx context.Context, key store.EventKey, failures int,
 		// A call's run lapses by itself, and its Ask outlives it.
 		if done && !t.Run(run.ID).Ended {
 			t.who = who
-			t.end(run.ID)
-			t.stopVoided()
+			t.revoke(run.ID)
 		}
 		t.dropEventRow(key)
 		return nil

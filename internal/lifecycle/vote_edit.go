@@ -23,16 +23,16 @@ func checkEdit(p *policy.Policy, f *trace.File, b Ballot) *Refusal {
 	if f.Terms.Peer != nil {
 		return refuse(CodeForbidden, "Another organisation permitted exactly this call, so it cannot be edited. Approve it, or reject it and say what to change.")
 	}
-	action, err := p.Action(f.Action)
-	if err != nil || len(action.Editable) == 0 || f.Terms.Metered {
+	editable := f.Editable(p)
+	if len(editable) == 0 {
 		return refuse(CodeForbidden, "No argument of %s is editable. Approve or reject it as it is.", f.Action)
 	}
 	before, after := f.Body.Input.Signal.Args.Fields(), b.Args.Fields()
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
 		was, had := before[name]
 		is, has := after[name]
-		if (had != has || !bytes.Equal(call.Canonical(was), call.Canonical(is))) && !slices.Contains(action.Editable, name) {
-			return refuse(CodeForbidden, "The argument %q is not editable. Send all the arguments again, changing only %s.", call.Shorten(name, 60), either(action.Editable))
+		if (had != has || !bytes.Equal(call.Canonical(was), call.Canonical(is))) && !slices.Contains(editable, name) {
+			return refuse(CodeForbidden, "The argument %q is not editable. Send all the arguments again, changing only %s.", call.Shorten(name, 60), either(editable))
 		}
 	}
 	return nil

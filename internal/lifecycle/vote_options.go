@@ -50,9 +50,7 @@ func (t *txn) options(f *trace.File) (o view.Options) {
 	_, err := t.capacity(f, false, o.Passkey)
 	o.Reject = err == nil
 	if _, err := t.capacity(whateverItsAmount(f), true, o.Passkey); err == nil {
-		if action, err := t.policy().Action(f.Action); err == nil && f.Terms.Peer == nil {
-			o.Editable = action.Editable
-		}
+		o.Editable = f.Editable(t.policy())
 	}
 	as, err := t.capacity(f, true, o.Passkey)
 	switch o.For = as.For; {

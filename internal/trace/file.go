@@ -128,6 +128,16 @@ func (f *File) Approvers() []string {
 	return people
 }
 
+// Editable returns the arguments that an approver may change under a policy. There are none
+// of a peer's call, which its sender permitted as it is, or of a model's, which only its caller holds.
+func (f *File) Editable(p *policy.Policy) []string {
+	action, err := p.Action(f.Action)
+	if err != nil || f.Terms.Peer != nil || f.Terms.Metered {
+		return nil
+	}
+	return action.Editable
+}
+
 // Shown returns the digest of what a voter is shown, or "" if nobody was asked.
 func (f *File) Shown() string {
 	if f.Body.Nonce == "" {

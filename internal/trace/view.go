@@ -80,7 +80,7 @@ func (f *File) gates(a Audience) []view.Gate {
 		return gates
 	}
 	options := []string{"approve", "reject"}
-	if action, err := f.Rules.Action(f.Action); err == nil && len(action.Editable) > 0 && f.Terms.Peer == nil {
+	if len(f.Editable(f.Rules)) > 0 {
 		options = []string{"approve", "edit", "reject"}
 	}
 	for _, open := range f.Terms.Gates {
