@@ -32,6 +32,7 @@ func (a *app) replayHistory(ctx context.Context, o historyOptions) error {
 				what = "cannot tell: " + c.CannotTell
 			}
 			out.Line("%s", screen.Safe(changeLine(c)+"  "+what))
+			showChangeArgs(out, c, 2)
 		})
 	}
 	var report replay.Report
@@ -71,6 +72,12 @@ func changeLine(c replay.Change) string {
 	return line
 }
 
+func showChangeArgs(out *screen.Screen, c replay.Change, indent int) {
+	if c.Args != "" {
+		out.Text(indent, screen.Dim, c.Args)
+	}
+}
+
 func showGroups(out *screen.Screen, report replay.Report, examples bool) {
 	for _, g := range report.Groups {
 		mark, style, heading := "● ", screen.Yellow, g.Cause+": "+g.Was+" → "+g.Now
@@ -88,6 +95,7 @@ func showGroups(out *screen.Screen, report replay.Report, examples bool) {
 		}
 		for _, c := range g.Examples {
 			out.Text(4, screen.Plain, changeLine(c))
+			showChangeArgs(out, c, 6)
 		}
 		if more := g.Count - int64(len(g.Examples)); more > 0 {
 			out.Text(4, screen.Dim, fmt.Sprintf("and %d more, which --all lists", more))

@@ -30,6 +30,8 @@ type Change struct {
 	Agent       string    `json:"agent"`
 	Action      string    `json:"action"`
 	Title       string    `json:"title,omitempty"`
+	// Args is the start of each argument, for a person. Only WhatIf sets it.
+	Args string `json:"-"`
 	// Recheck says that it is the check after approval or at redemption that differs.
 	Recheck bool `json:"recheck,omitempty"`
 	// Was and Now are verdicts, with the gates of an Ask and what observe mode let off.

@@ -46,6 +46,7 @@ func WhatIf(ctx context.Context, h History, p *policy.Policy, since time.Time, f
 			default:
 				change.Now, change.Causes = describe(*result), causes(record.As[record.RulingBody](r.Body).Result, *result)
 			}
+			change.Args = glimpse(r)
 			report.add(change)
 			return found(change)
 		})
