@@ -25,6 +25,9 @@ func (t *Telemetry) logDecision(ctx context.Context, d view.Decision, took time.
 		slog.String("agent", d.Signal.Agent), slog.String("action", call.Shorten(d.Signal.Action, longestName)),
 		slog.String("run", d.Context.Run), milliseconds(took),
 	}
+	if d.Observed != "" {
+		attrs = append(attrs, slog.String("observed", d.Observed))
+	}
 	if len(d.Reasons) > 0 {
 		attrs = append(attrs, slog.String("reasons", strings.Join(reasons(d), ",")))
 	}
