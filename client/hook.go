@@ -9,8 +9,8 @@ import (
 type Message struct {
 	// Text is the user's own. Values in it are trusted, as the task's are.
 	Text string `json:"text,omitempty"`
-	// Tainted says that the agent was given text that nobody vouches for.
-	Tainted bool `json:"tainted,omitempty"`
+	// Taints says that the agent was given text that nobody vouches for, and taints the run.
+	Taints bool `json:"taints,omitempty"`
 }
 
 // AddMessage needs the own_runs token that opened the run.

@@ -92,11 +92,11 @@ func (e *event) project(a *Agent) string {
 func (e *event) message() client.Message {
 	byUser := e.Source == "user" || e.Source == "sdk" || e.Source == "" && !strings.HasPrefix(strings.TrimSpace(e.Prompt), "<")
 	if !byUser || e.Subagent != "" {
-		return client.Message{Tainted: true}
+		return client.Message{Taints: true}
 	}
 	text, _, attached := strings.Cut(e.Prompt, "--- Content from referenced files ---")
 	mentions := strings.HasPrefix(text, "@") || strings.Contains(text, " @") || strings.Contains(text, "\n@")
-	return client.Message{Text: text, Tainted: attached || mentions || len(e.Attachments) > 0}
+	return client.Message{Text: text, Taints: attached || mentions || len(e.Attachments) > 0}
 }
 
 // toolCall is a tool's input as it is proposed.

@@ -79,7 +79,7 @@ func (s *session) hear(ctx context.Context) error {
 // pay tells the run of a taint that it is owed. No call is proposed before that.
 func (s *session) pay(ctx context.Context) error {
 	if s.Owed && !s.Tainted {
-		if err := s.hook.AddMessage(ctx, s.Run, client.Message{Tainted: true}); err != nil {
+		if err := s.hook.AddMessage(ctx, s.Run, client.Message{Taints: true}); err != nil {
 			return err
 		}
 		s.Tainted = true

@@ -23,7 +23,7 @@ func (rt *Runtime) AddMessage(ctx context.Context, who call.Caller, id string, m
 		return err
 	}
 	if m == (Message{}) {
-		return refuse(CodeInvalid, "The message is empty; give text, tainted or both.")
+		return refuse(CodeInvalid, "The message is empty; give text, taints or both.")
 	}
 	body := RunRequest{Task: m.Text, Principal: who.Principal}.body(rt.keys)
 	rt.shares.charge(who.Name, len(m.Text))

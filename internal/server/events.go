@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
-	"github.com/runtime-os/runtimeos/internal/inbound/api"
 	"github.com/runtime-os/runtimeos/internal/inbound/event"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/upstream/mqtt"
@@ -14,12 +13,15 @@ import (
 // leadWithin is how long readiness waits to learn whether this replica is the one that subscribes.
 const leadWithin = time.Second
 
-func (s *Server) addEvents() error {
+func (s *Server) senders() map[string]event.Sender {
 	senders := map[string]event.Sender{}
 	for _, c := range s.config.Events.Senders {
 		senders[c.Name] = event.Sender{Key: c.Key, Types: c.Types}
 	}
-	s.mux.Handle(api.WebhookRoute, api.Webhooks(api.Options{Runtime: s.runtime, Log: s.log}, senders))
+	return senders
+}
+
+func (s *Server) addEvents() error {
 	for _, c := range s.config.Upstreams {
 		if b, ok := s.upstreams[c.Name].(*broker); ok && len(c.MQTT.Subscribe) > 0 {
 			b.listens, b.shared = true, s.store.Shared()

@@ -186,7 +186,7 @@ func (s *Server) open(ctx context.Context, cfg *config.Config, o Options, first 
 }
 
 func (s *Server) routes() {
-	rest := api.Handler(api.Options{Runtime: s.runtime, Ready: s.ready, Log: s.log})
+	rest := api.Handler(api.Options{Runtime: s.runtime, Ready: s.ready, Senders: s.senders(), Log: s.log})
 	mux := s.mux
 	s.mountConsole(mux, rest)
 	mux.Handle("POST /v1/signals", s.whenReady(rest))

@@ -1,15 +1,23 @@
 package api_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"log"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/edge"
 	"github.com/runtime-os/runtimeos/internal/runtimetest"
 	"github.com/runtime-os/runtimeos/internal/shop"
 	"github.com/runtime-os/runtimeos/internal/view"
@@ -23,12 +31,20 @@ type cast struct {
 	callers map[string]*runtimetest.Client
 	agent   *runtimetest.Client
 	serial  int
+	report  raw // one that the site has sent
 }
+
+const webhookSecret = "whsec_YSB0ZXN0J3Mgc2VjcmV0LCBvZiAzMiBsZXR0ZXJzLi4="
 
 func newCast(t *testing.T) *cast {
 	upstream := httptest.NewServer(shop.New().Handler()) // The policy declares none of its tools.
 	t.Cleanup(upstream.Close)
-	c := &cast{Runtime: runtimetest.Start(t, runtimetest.Options{Policy: paymentsPolicy, Now: morning, Upstreams: []config.Upstream{{Name: "shop", URL: upstream.URL}}})}
+	c := &cast{Runtime: runtimetest.Start(t, runtimetest.Options{
+		Policy:    paymentsPolicy + "sites:\n  plant: {agents: [other], lease: 24h}\n",
+		Upstreams: []config.Upstream{{Name: "shop", URL: upstream.URL}},
+		Config:    "caps: {waiting: 100000}\nevents: {webhooks: {billing: {secret: " + webhookSecret + ", types: ['*']}}}\n",
+	})}
+	c.report = c.connectSite(t)
 	c.agent = c.Agent("clerk")
 	c.callers = map[string]*runtimetest.Client{
 		"agent":    c.agent,
@@ -41,8 +57,34 @@ func newCast(t *testing.T) *cast {
 		"outsider": c.Person("intern@example.com"),
 		"auditor":  c.Client(call.RoleAuditor, "audit"),
 		"admin":    c.Admin,
+		"site":     c.Client(call.RoleSite, "plant"),
 	}
 	return c
+}
+
+// connectSite has a real site take its lease and stop, and returns its last report.
+func (c *cast) connectSite(t *testing.T) raw {
+	centre, err := url.Parse(c.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var last atomic.Value
+	forward := httputil.NewSingleHostReverseProxy(centre)
+	forward.ErrorLog = log.New(io.Discard, "", 0) // The site stops in the middle of a report.
+	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, err := io.ReadAll(r.Body); err == nil && r.URL.Path == edge.Path {
+			last.Store(raw(body))
+			r.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer link.Close()
+	site := runtimetest.Start(t, runtimetest.Options{Config: c.Edge("plant", link.URL)})
+	runtimetest.Eventually(t, "the site has uploaded its ledger", func() bool {
+		return c.Admin.Do("GET", "/v1/sites/plant/ledger", nil).Status == 200
+	})
+	site.Stop()
+	return last.Load().(raw)
 }
 
 func (c *cast) pay(amount int) view.Decision {
@@ -60,16 +102,19 @@ type attempt func(c *cast, caller string) (id string, body any)
 func nothing(*cast, string) (string, any)     { return "", nil }
 func waiting(c *cast, _ string) (string, any) { return c.pay(600).ID, nil }
 
-const everyone = "agent stranger hook app executor approver owner outsider auditor admin"
+const everyone = "agent stranger hook app executor approver owner outsider auditor admin site"
 
 var reading = object{"action": []string{"read"}}
 
-var access = []struct {
+// permission says who may use a route, and with what status it then answers.
+type permission struct {
 	route   string
 	status  int
 	allowed string
 	prepare attempt
-}{
+}
+
+var access = []permission{
 	{"GET /v1/me", 200, everyone, nothing},
 	{"POST /v1/signals", 200, "agent stranger hook app", func(_ *cast, caller string) (string, any) {
 		if caller == "app" {
@@ -99,7 +144,7 @@ var access = []struct {
 	{"POST /v1/tokens", 201, "admin", func(*cast, string) (string, any) {
 		return "", object{"role": "admin", "name": "second"}
 	}},
-	{"POST /v1/links", 201, "admin", func(*cast, string) (string, any) { return "", `{"role": "auditor"}` }},
+	{"POST /v1/links", 201, "admin", func(*cast, string) (string, any) { return "", object{"role": "auditor"} }},
 	{"GET /v1/tokens", 200, "auditor admin", nothing},
 	{"DELETE /v1/tokens/{id}", 204, "admin", func(c *cast, _ string) (string, any) { return c.Agent("clerk").ID, nil }},
 	{"POST /v1/runs", 201, "hook app", func(*cast, string) (string, any) { return "", object{"agent": "other"} }},
@@ -162,8 +207,9 @@ var access = []struct {
 		return runtimetest.Get[view.Page[view.Standing]](approver, "/v1/standing-approvals").Items[0].ID, nil
 	}},
 	{"GET /v1/sites", 200, "auditor admin", nothing},
-	{"DELETE /v1/sites/{id}", 404, "admin", func(*cast, string) (string, any) { return "plant", nil }},
-	{"GET /v1/sites/{id}/ledger", 404, "auditor admin", func(*cast, string) (string, any) { return "plant", nil }},
+	{"POST /v1/sites/sync", 200, "site", func(c *cast, _ string) (string, any) { return "", c.report }},
+	{"DELETE /v1/sites/{id}", 200, "admin", func(*cast, string) (string, any) { return "plant", nil }},
+	{"GET /v1/sites/{id}/ledger", 200, "auditor admin", func(*cast, string) (string, any) { return "plant", nil }},
 	{"GET /v1/limits", 200, "auditor admin", nothing},
 	{"GET /v1/tools", 200, "auditor admin", nothing},
 	{"POST /v1/tools/accept", 200, "admin", func(c *cast, _ string) (string, any) {
@@ -224,7 +270,7 @@ func TestTheTableOfRolesHasEveryRoute(t *testing.T) {
 			route := strings.ToUpper(method) + " " + path
 			if secured := len(op.Security) > 0; secured != inTable[route] {
 				t.Errorf("%s: it needs a token: %t, and is in the table: %t", route, secured, inTable[route])
-			} else if !secured {
+			} else if !secured && method == "get" {
 				doc.check(t, route, rt.As("").Do("GET", path, nil).Want(200))
 			}
 		}

@@ -13,20 +13,20 @@ import (
 
 type tokenRequest struct {
 	Role      call.Role `json:"role" enum:"agent,app,executor,person,auditor,admin,site,peer" example:"agent"`
-	Name      string    `json:"name" example:"support" doc:"The agent's or the person's id in the policy, or a label for any other role."`
-	Principal string    `json:"principal,omitempty" doc:"The person that an agent acts for."`
+	Name      string    `json:"name" is:"name" example:"support" doc:"The agent's or the person's id in the policy, or a label for any other role."`
+	Principal string    `json:"principal,omitempty" is:"name" doc:"The person that an agent acts for."`
 	OwnRuns   bool      `json:"own_runs,omitempty" doc:"Lets an agent's hook or bridge open its own runs."`
-	Events    []string  `json:"events,omitempty" doc:"For an app: the event types that it may send, as names or globs. It can then do nothing else."`
+	Events    []string  `json:"events,omitempty" minItems:"1" maxItems:"64" itemMinLength:"1" doc:"For an app: the event types that it may send, as names or globs. It can then do nothing else."`
 	Key       string    `json:"key,omitempty" doc:"For a peer: the public key of its ledger, under which its every call must be signed."`
 	TTL       *duration `json:"ttl,omitempty" example:"30d" doc:"How long the token lasts. Without it, until it is revoked."`
 }
 
 type runRequest struct {
-	Agent     string `json:"agent,omitempty" example:"support" doc:"The agent that does the task. An agent that opens its own run may leave it out."`
+	Agent     string `json:"agent,omitempty" is:"name" example:"support" doc:"The agent that does the task. An agent that opens its own run may leave it out."`
 	Task      string `json:"task,omitempty" doc:"The user's request. Values in it are trusted."`
-	Purpose   string `json:"purpose,omitempty" doc:"What the run's calls are for."`
-	Principal string `json:"principal,omitempty" doc:"The person that the agent acts for."`
-	Cwd       string `json:"cwd,omitempty" doc:"From a hook: the working folder."`
+	Purpose   string `json:"purpose,omitempty" is:"name" doc:"What the run's calls are for."`
+	Principal string `json:"principal,omitempty" is:"name" doc:"The person that the agent acts for."`
+	Cwd       string `json:"cwd,omitempty" is:"text" doc:"From a hook: the working folder."`
 }
 
 func (a *api) accessRoutes() {

@@ -22,6 +22,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/inbound/event"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
@@ -30,7 +31,8 @@ const maxIdempotencyKey = 255
 // Options are what the API serves.
 type Options struct {
 	Runtime *lifecycle.Runtime
-	Ready   <-chan struct{} // closed once the Runtime is ready
+	Ready   <-chan struct{}         // closed once the Runtime is ready
+	Senders map[string]event.Sender // of signed webhooks, by name
 	Log     *slog.Logger
 }
 
@@ -39,13 +41,14 @@ type api struct {
 	mux      *http.ServeMux
 	huma     huma.API
 	document func() ([]byte, error)
+	bodies   map[*huma.Schema]bool // the schemas of requests
 }
 
 // Handler serves every path. One that is not a route gets a problem.
 func Handler(o Options) http.Handler { return newAPI(o) }
 
 func newAPI(o Options) *api {
-	a := &api{Options: o, mux: http.NewServeMux()}
+	a := &api{Options: o, mux: http.NewServeMux(), bodies: map[*huma.Schema]bool{}}
 	a.huma = humago.New(a.mux, huma.Config{OpenAPI: newDocument()})
 	a.document = sync.OnceValues(a.marshalDocument)
 	a.decisionRoutes()
@@ -58,6 +61,7 @@ func newAPI(o Options) *api {
 	a.toolRoutes()
 	a.erasureRoutes()
 	a.eventRoutes()
+	a.webhookRoutes()
 	a.hookRoutes()
 	a.ledgerRoutes()
 	a.siteRoutes()
@@ -83,7 +87,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // operation declares a route.
 type operation struct {
-	route        string // the method and the path; {id} is the only variable
+	route        string // the method and the path, with one variable at most
 	id           string
 	tag          string
 	summary, doc string
@@ -92,6 +96,8 @@ type operation struct {
 	media        string // of a reply that is not JSON
 	public       bool   // it needs no token
 	maxBody      int64  // zero is call.MaxRequest
+	// amend changes what the document says, for a route that reads its own request.
+	amend func(*huma.Operation)
 }
 
 // request is an authenticated request.

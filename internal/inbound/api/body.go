@@ -150,7 +150,7 @@ func (f field) setJSON(v reflect.Value, raw []byte) error {
 		return mistyped("a string", raw)
 	}
 	text, err := jsontext.AppendUnquote(make([]byte, 0, 128), raw)
-	if err != nil || len(text) == 0 {
+	if err != nil {
 		return err
 	}
 	return f.setText(v, string(text))

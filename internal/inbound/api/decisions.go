@@ -14,21 +14,21 @@ import (
 const maxWait = 5 * time.Minute
 
 type signalRequest struct {
-	Action     string                     `json:"action" example:"refund" doc:"The action's name in the policy."`
+	Action     string                     `json:"action" is:"name" example:"refund" doc:"The action's name in the policy."`
 	Args       call.Args                  `json:"args,omitzero" doc:"The call's arguments. Numbers keep their digits."`
-	Purpose    string                     `json:"purpose,omitempty" doc:"What the call is for. It is checked against the agent's purposes."`
+	Purpose    string                     `json:"purpose,omitempty" is:"name" doc:"What the call is for. It is checked against the agent's purposes."`
 	Claims     json.RawMessage            `json:"claims,omitempty" doc:"What the agent says: its plan or its analysis. It is recorded, and no rule reads it."`
 	Delegation string                     `json:"delegation,omitempty" doc:"The id of the delegation that the call is made under."`
 	Execute    bool                       `json:"execute,omitempty" doc:"Have the gateway run the call as soon as it is permitted."`
 	Paths      []string                   `json:"paths,omitempty" doc:"From a hook: the files that the call touches."`
-	Agent      string                     `json:"agent,omitempty" doc:"From an app: the agent that proposes."`
+	Agent      string                     `json:"agent,omitempty" is:"name" doc:"From an app: the agent that proposes."`
 	Run        string                     `json:"run,omitempty" doc:"From an app: the run that the call belongs to."`
 	Facts      map[string]json.RawMessage `json:"facts,omitempty" doc:"From an app: the facts that it vouches for, by name."`
 }
 
 type voteRequest struct {
 	Vote     string           `json:"vote" enum:"approve,reject" example:"approve"`
-	Comment  string           `json:"comment,omitempty" doc:"The agent is shown it only on a rejection."`
+	Comment  string           `json:"comment,omitempty" is:"text" doc:"The agent is shown it only on a rejection."`
 	Args     *call.Args       `json:"args,omitempty" doc:"The whole arguments again, changed only where the action is editable. This cancels the decision and proposes a new one."`
 	Shown    string           `json:"shown,omitempty" doc:"The decision's shown digest. If the decision has changed since, the vote is refused as stale."`
 	Standing *standingRequest `json:"standing,omitempty" doc:"Also approve calls like this one, where its gates allow that."`

@@ -11,11 +11,11 @@ import (
 )
 
 type delegationRequest struct {
-	To         string          `json:"to" example:"triage" doc:"The agent that receives it."`
-	Boundary   json.RawMessage `json:"boundary" example:"{\"action\": [\"read\"]}" doc:"What is handed on, in the shape of a boundary in the policy."`
-	Purpose    string          `json:"purpose,omitempty" doc:"What it is handed on for."`
+	To         string          `json:"to" is:"name" example:"triage" doc:"The agent that receives it."`
+	Boundary   json.RawMessage `json:"boundary" is:"object" example:"{\"action\": [\"read\"]}" doc:"What is handed on, in the shape of a boundary in the policy."`
+	Purpose    string          `json:"purpose,omitempty" is:"name" doc:"What it is handed on for."`
 	Delegation string          `json:"delegation,omitempty" doc:"The delegation that this one hands on part of."`
-	Agent      string          `json:"agent,omitempty" doc:"From an app, or from its owner: the agent that delegates."`
+	Agent      string          `json:"agent,omitempty" is:"name" doc:"From an app, or from its owner: the agent that delegates."`
 	Run        string          `json:"run,omitempty" doc:"From an app: the run that delegated calls belong to."`
 }
 

@@ -15,19 +15,19 @@ type erasureRequest struct {
 	Run        string   `json:"run,omitempty" doc:"Erase this run, with its decisions."`
 	Target     string   `json:"target,omitempty" example:"cus_4821" doc:"Erase the decisions with this target."`
 	Principal  string   `json:"principal,omitempty" doc:"Erase what was done for this person, and their tokens, runs and grants."`
-	Mentioning []string `json:"mentioning,omitempty" doc:"Erase whatever holds one of these values, as a whole word in any letter case."`
+	Mentioning []string `json:"mentioning,omitempty" itemMinLength:"3" doc:"Erase whatever holds one of these values, as a whole word in any letter case."`
 	OlderThan  duration `json:"older_than,omitempty" example:"90d" doc:"Only what is at least this old."`
 	Everything bool     `json:"everything,omitempty" doc:"Erase all that is older_than, with nothing else named."`
-	Reason     string   `json:"reason,omitempty" doc:"Why. It is kept for ever, so it may not name what is erased."`
+	Reason     string   `json:"reason,omitempty" is:"text" doc:"Why. It is kept for ever, so it may not name what is erased."`
 	DryRun     bool     `json:"dry_run,omitempty" doc:"Say what would go, and erase nothing."`
 }
 
 type holdRequest struct {
 	Decision   string `json:"decision,omitempty" doc:"Hold this decision."`
-	Target     string `json:"target,omitempty" example:"cus_4821" doc:"Hold the decisions with this target."`
-	Principal  string `json:"principal,omitempty" doc:"Hold what was done for this person, or voted on by them."`
+	Target     string `json:"target,omitempty" is:"text" example:"cus_4821" doc:"Hold the decisions with this target."`
+	Principal  string `json:"principal,omitempty" is:"name" doc:"Hold what was done for this person, or voted on by them."`
 	Everything bool   `json:"everything,omitempty" doc:"Hold all records."`
-	Reason     string `json:"reason" example:"Case 2026-114" doc:"Why. It is recorded."`
+	Reason     string `json:"reason" is:"text" example:"Case 2026-114" doc:"Why. It is recorded."`
 }
 
 func (a *api) erasureRoutes() {

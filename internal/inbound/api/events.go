@@ -5,33 +5,29 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/inbound/event"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-// WebhookRoute is the pattern that Webhooks serves.
-const WebhookRoute = "POST /v1/events/{sender}"
-
-// maxWebhook bounds what is read before its sender is known to be who it says.
-const maxWebhook = 1 << 20
-
 // cloudEvent only describes the structured mode. The package event reads it.
 type cloudEvent struct {
 	SpecVersion string    `json:"specversion" enum:"1.0"`
-	ID          string    `json:"id" doc:"An event with the source, type and id of an earlier one is a duplicate."`
-	Source      string    `json:"source"`
-	Type        string    `json:"type"`
-	Subject     string    `json:"subject,omitempty" doc:"What it is about. A fact picks its reading by this."`
-	Time        time.Time `json:"time,omitzero" doc:"When it happened. The default is when it arrives."`
+	ID          string    `json:"id" is:"name" maxLength:"1024" doc:"An event with the source, type and id of an earlier one is a duplicate."`
+	Source      string    `json:"source" is:"name" maxLength:"1024" example:"/cell7"`
+	Type        string    `json:"type" is:"name" maxLength:"1024" example:"oven.temp"`
+	Subject     string    `json:"subject,omitempty" is:"name" maxLength:"1024" doc:"What it is about. A fact picks its reading by this."`
+	Time        time.Time `json:"time,omitzero" is:"time or empty" doc:"When it happened. The default is when it arrives."`
 	Cause       string    `json:"causationid,omitempty" doc:"The decision or the run that led to it, so that a loop of triggers is ended early."`
-	Data        any       `json:"data,omitempty"`
+	Data        any       `json:"data,omitempty" doc:"Any JSON, of up to 256 KiB."`
 }
 
 func (a *api) eventRoutes() {
 	a.add(operation{
-		route: "POST /v1/events", id: "sendEvents", tag: "decisions", status: http.StatusAccepted, errors: []int{429},
+		route: "POST /v1/events", id: "sendEvents", tag: "decisions", status: http.StatusAccepted, amend: describeEventModes,
 		summary: "Send events",
 		doc: "CloudEvents 1.0: one as JSON, an array of them, or one in ce- headers with its data as the body. For an app. " +
 			"All are taken or none is, and their ids make the request safe to repeat.",
@@ -59,39 +55,13 @@ func (a *api) eventRoutes() {
 	})
 }
 
-// Webhooks takes signed events from senders, by name. They need no token.
-func Webhooks(o Options, senders map[string]event.Sender) http.Handler {
-	a := &api{Options: o, mux: http.NewServeMux()}
-	a.mux.HandleFunc(WebhookRoute, func(w http.ResponseWriter, r *http.Request) {
-		if err := a.takeWebhook(w, r, senders); err != nil {
-			a.fail(w, r, err)
-		}
-	})
-	return a
-}
-
-func (a *api) takeWebhook(w http.ResponseWriter, r *http.Request, senders map[string]event.Sender) error {
-	name := r.PathValue("sender")
-	sender, known := senders[name]
-	if !known {
-		return refuse("not_found", "There is no webhook %s. Add it under events.webhooks in the configuration.", quote(name))
+func describeEventModes(op *huma.Operation) {
+	unkeyed(op)
+	one := op.RequestBody.Content[mediaJSON].Schema
+	batch := &huma.Schema{Type: huma.TypeArray, Items: one, MaxItems: new(lifecycle.MaxEvents)}
+	op.RequestBody.Content = map[string]*huma.MediaType{
+		mediaJSON:                            {Schema: &huma.Schema{OneOf: []*huma.Schema{one, batch}}},
+		"application/cloudevents+json":       {Schema: one},
+		"application/cloudevents-batch+json": {Schema: batch},
 	}
-	body, err := readBody(r, maxWebhook)
-	if err != nil {
-		return err
-	}
-	id, sent, err := sender.Verify(r.Header, body)
-	if err != nil {
-		return refuse("unauthorized", "The webhook was refused: %s", sentence(err.Error()))
-	}
-	via := "webhook/" + name
-	e, err := event.FromWebhook(via, id, sent, body)
-	if err != nil {
-		return invalid("The webhook was refused: %s", sentence(err.Error()))
-	}
-	received, err := a.Runtime.Receive(r.Context(), via, sender.Types, []lifecycle.Event{e})
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusAccepted, mediaJSON, &received)
 }

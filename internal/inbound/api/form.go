@@ -82,8 +82,6 @@ func (f form) readQuery(query string, in reflect.Value) error {
 			return f.unknown("query parameter", name)
 		case len(texts) > 1:
 			return invalid("The query parameter %q appears more than once. Send one value.", name)
-		case texts[0] == "":
-			continue
 		}
 		if err := f[i].setText(in.FieldByIndex(f[i].index), texts[0]); err != nil {
 			return invalid("The query parameter %q is wrong: %v", name, sentence(err.Error()))
@@ -102,9 +100,13 @@ func (f field) setText(v reflect.Value, text string) (err error) {
 		d, err := document.ParseDuration(text)
 		*to = duration(d)
 		return err
+	case *bool:
+		if *to = text == "true"; !*to && text != "false" {
+			return fmt.Errorf("%s is not true or false", quote(text))
+		}
 	case *time.Time:
 		// The + of an offset arrives as a space when it is typed into a URL.
-		if *to, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err != nil {
+		if *to, err = time.Parse(time.RFC3339, strings.ToUpper(strings.ReplaceAll(text, " ", "+"))); err != nil {
 			return fmt.Errorf("%s is not an RFC 3339 time; write one such as 2026-12-01T09:00:00Z", quote(text))
 		}
 	case *int:

@@ -10,8 +10,8 @@ import (
 )
 
 type messageRequest struct {
-	Text    string `json:"text,omitempty" doc:"What the user said. Values in it are trusted, as the task's are."`
-	Tainted bool   `json:"tainted,omitempty" doc:"The agent was given untrusted text from outside the run's calls."`
+	Text   string `json:"text,omitempty" doc:"What the user said. Values in it are trusted, as the task's are."`
+	Taints bool   `json:"taints,omitempty" doc:"Says that the agent was given untrusted text from outside the run's calls, and taints the run."`
 }
 
 type attestRequest struct {
@@ -25,7 +25,7 @@ func (a *api) hookRoutes() {
 		summary: "Add a later message to a run",
 		doc:     "Only for the own_runs token that opened the run.",
 	}, func(ctx context.Context, r *request[messageRequest]) (none, error) {
-		return none{}, a.Runtime.AddMessage(ctx, r.who, r.id, lifecycle.Message(r.in))
+		return none{}, a.Runtime.AddMessage(ctx, r.who, r.id, lifecycle.Message{Text: r.in.Text, Tainted: r.in.Taints})
 	})
 	route(a, operation{
 		route: "POST /v1/decisions/{id}/attest", id: "attest", tag: "decisions", status: http.StatusCreated, errors: []int{409},

@@ -5,8 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -16,8 +16,8 @@ import (
 )
 
 type receiptQuery struct {
-	Extends int    `json:"extends,omitempty" minimum:"1" doc:"The size of a checkpoint that you have kept. The receipt then proves that its ledger extends it."`
-	Whole   string `json:"whole,omitempty" enum:"true,false" doc:"Keep the bodies that quote other decisions. For an admin or an auditor."`
+	Extends int  `json:"extends,omitempty" minimum:"1" doc:"The size of a checkpoint that you have kept. The receipt then proves that its ledger extends it."`
+	Whole   bool `json:"whole,omitempty" doc:"Keep the bodies that quote other decisions. For an admin or an auditor."`
 }
 
 type streamQuery struct {
@@ -32,7 +32,7 @@ func (a *api) ledgerRoutes() {
 		summary: "Get a decision's receipt",
 		doc:     "One file that proves the decision offline, for `runtimeos ledger verify`. It holds only the bodies that the caller may see: for an agent or an app, none.",
 	}, func(ctx context.Context, r *request[receiptQuery]) (ledger.Receipt, error) {
-		receipt, err := a.Runtime.Receipt(ctx, r.who, r.id, lifecycle.ReceiptRequest{Extends: int64(r.in.Extends), Whole: r.in.Whole == "true"})
+		receipt, err := a.Runtime.Receipt(ctx, r.who, r.id, lifecycle.ReceiptRequest{Extends: int64(r.in.Extends), Whole: r.in.Whole})
 		if err != nil {
 			return ledger.Receipt{}, err
 		}
@@ -50,11 +50,26 @@ func (a *api) ledgerRoutes() {
 		summary: "Rotate the keys",
 		doc:     "For an admin. The old key signs the hand-over, and live permits stay good. Replicas need the new keys beforehand.",
 	}, func(ctx context.Context, r *request[none]) (view.Key, error) { return a.Runtime.RotateKeys(ctx, r.who) })
-	a.add(operation{
-		route: "GET /v1/ledger/records", id: "streamLedger", tag: "ledger", media: mediaLines, errors: []int{409},
+	lines(a, operation{
+		route: "GET /v1/ledger/export", id: "exportLedger", tag: "ledger",
+		summary: "Export the ledger",
+		doc:     "JSON Lines that end with a signed checkpoint, for `runtimeos ledger verify`. For an admin or an auditor.",
+	}, func(ctx context.Context, r *request[none], out io.Writer) error {
+		return a.Runtime.Export(ctx, r.who, out)
+	})
+	lines(a, operation{
+		route: "GET /v1/ledger/records", id: "streamLedger", tag: "ledger", errors: []int{409},
 		summary: "Read records from a cursor",
 		doc:     "JSON Lines as in an export, each with the cursor to go on from. A cursor from before a restore is a conflict. For an admin or an auditor.",
-	}, reflect.TypeFor[streamQuery](), nil, a.records)
+	}, func(ctx context.Context, r *request[streamQuery], out io.Writer) error {
+		var page bytes.Buffer // A page is small, and one that fails half-way is then a problem.
+		paging := lifecycle.Paging{Cursor: r.in.Cursor, Limit: r.in.Limit}
+		if err := a.Runtime.Stream(ctx, r.who, paging, min(time.Duration(r.in.Wait), maxWait), &page); err != nil {
+			return err
+		}
+		_, err := out.Write(page.Bytes())
+		return err
+	})
 
 	// C2SP describes these paths, which OpenAPI's templates cannot.
 	a.mux.HandleFunc("GET /ledger/tile/{path...}", func(w http.ResponseWriter, r *http.Request) {
@@ -62,23 +77,6 @@ func (a *api) ledgerRoutes() {
 			a.fail(w, r, err)
 		}
 	})
-}
-
-func (a *api) records(w http.ResponseWriter, r *http.Request) error {
-	who, err := a.authenticate(r)
-	if err != nil {
-		return err
-	}
-	var q streamQuery
-	if err := formOf(reflect.TypeOf(q)).readQuery(r.URL.RawQuery, reflect.ValueOf(&q).Elem()); err != nil {
-		return err
-	}
-	var page bytes.Buffer
-	err = a.Runtime.Stream(r.Context(), who, lifecycle.Paging{Cursor: q.Cursor, Limit: q.Limit}, min(time.Duration(q.Wait), maxWait), &page)
-	if err == nil {
-		write(w, http.StatusOK, mediaLines, page.Bytes())
-	}
-	return err
 }
 
 func (a *api) tile(w http.ResponseWriter, r *http.Request) (err error) {

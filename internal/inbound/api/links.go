@@ -12,7 +12,7 @@ import (
 
 type linkRequest struct {
 	Role call.Role `json:"role" enum:"person,auditor,admin" example:"person"`
-	Name string    `json:"name,omitempty" example:"ana@example.com" doc:"The person's id in the policy, or a label for any other role."`
+	Name string    `json:"name,omitempty" is:"name" example:"ana@example.com" doc:"The person's id in the policy, or a label for any other role."`
 	TTL  *duration `json:"ttl,omitempty" example:"1h" doc:"How long the link can be used. Without it, 15 minutes."`
 }
 

@@ -18,9 +18,13 @@ type paging struct {
 // that it would yield reads as the end of the list.
 func (p paging) check(kind record.Prefix) error {
 	if _, ok := kind.Index(p.Cursor); !ok && p.Cursor != "" {
-		return invalid(`The cursor %s is not from this list. Send the "next" of the page before, or no cursor.`, quote(p.Cursor))
+		return p.foreign()
 	}
 	return nil
+}
+
+func (p paging) foreign() error {
+	return invalid(`The cursor %s is not from this list. Send the "next" of the page before, or no cursor.`, quote(p.Cursor))
 }
 
 // list serves a list whose cursors are ids of one kind.

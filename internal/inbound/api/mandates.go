@@ -12,9 +12,9 @@ import (
 )
 
 type standingRequest struct {
-	Count  int      `json:"count" example:"5" doc:"The most further calls that it approves."`
+	Count  int      `json:"count" minimum:"1" example:"5" doc:"The most further calls that it approves."`
 	Within duration `json:"within" example:"8h" doc:"How long it lasts."`
-	Total  string   `json:"total,omitempty" example:"2000" doc:"The most that their amounts may add up to. The default is count times this call's."`
+	Total  string   `json:"total,omitempty" pattern:"^([0-9]+([.][0-9]+)?)?$" example:"2000" doc:"The most that their amounts may add up to. The default is count times this call's."`
 }
 
 func (s *standingRequest) request() (*lifecycle.StandingRequest, error) {
@@ -33,7 +33,7 @@ func (s *standingRequest) request() (*lifecycle.StandingRequest, error) {
 }
 
 type deputyRequest struct {
-	Deputy string    `json:"deputy" example:"ana@example.com" doc:"The person who stands in."`
+	Deputy string    `json:"deputy" is:"name" example:"ana@example.com" doc:"The person who stands in."`
 	From   time.Time `json:"from,omitzero" doc:"When they begin. The default is now."`
 	Until  time.Time `json:"until" doc:"When they end, within 90 days from now."`
 }

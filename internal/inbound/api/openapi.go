@@ -62,13 +62,14 @@ func (a *api) describe(op operation, in, out reflect.Type) *huma.Operation {
 		described.Security = []map[string][]string{{"bearer": {}}}
 		failures = append(failures, 400, 401, 403, 503)
 	}
-	if strings.Contains(path, "{id}") {
-		described.Parameters = []*huma.Param{{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
+	if _, rest, ok := strings.Cut(path, "{"); ok {
+		name, _, _ := strings.Cut(rest, "}")
+		described.Parameters = []*huma.Param{{Name: name, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString, MinLength: new(1)}}}
 		failures = append(failures, 404)
 	}
 	if method == http.MethodPost || method == http.MethodPut {
 		a.describeBody(described, in)
-		failures = append(failures, 413, 422)
+		failures = append(failures, 413, 422, 429)
 	} else {
 		a.describeQuery(described, in)
 	}
@@ -87,6 +88,9 @@ func (a *api) describe(op operation, in, out reflect.Type) *huma.Operation {
 			Content:     a.content(mediaProblem, reflect.TypeFor[problem]()),
 		}
 	}
+	if op.amend != nil {
+		op.amend(described)
+	}
 	a.huma.OpenAPI().AddOperation(described)
 	return described
 }
@@ -104,13 +108,22 @@ func (a *api) describeBody(op *huma.Operation, in reflect.Type) {
 		})
 	}
 	if in.NumField() > 0 {
-		op.RequestBody = &huma.RequestBody{Required: true, Content: a.content(mediaJSON, in)}
+		required := slices.ContainsFunc(formOf(in), func(f field) bool { return f.required })
+		op.RequestBody = &huma.RequestBody{Required: required, Content: a.content(mediaJSON, in)}
+		a.constrainBody(op.RequestBody.Content[mediaJSON].Schema.Ref, in)
 	}
+}
+
+// unkeyed describes a POST whose own ids make it safe to repeat, and which has no use for an Idempotency-Key.
+func unkeyed(op *huma.Operation) {
+	op.Parameters = slices.DeleteFunc(op.Parameters, func(p *huma.Param) bool { return p.Name == "Idempotency-Key" })
+	delete(op.Responses, "422")
 }
 
 func (a *api) describeQuery(op *huma.Operation, in reflect.Type) {
 	for _, f := range formOf(in) {
 		schema := huma.SchemaFromField(a.huma.OpenAPI().Components.Schemas, in.FieldByIndex(f.index), "")
+		constrain(schema, in.FieldByIndex(f.index))
 		op.Parameters = append(op.Parameters, &huma.Param{Name: f.name, In: "query", Description: schema.Description, Schema: schema})
 		schema.Description = ""
 	}
@@ -132,10 +145,12 @@ func (a *api) marshalDocument() ([]byte, error) {
 	doc := a.huma.OpenAPI()
 	for name, schema := range doc.Components.Schemas.Map() {
 		if !strings.HasSuffix(name, "Request") {
-			schema.AdditionalProperties = nil // A reply may gain fields.
+			schema.AdditionalProperties = nil // A reply may gain fields, and an event may have extensions.
 		}
-		for _, property := range schema.Properties {
-			property.Nullable = false // An empty list is [], never null.
+		if !a.bodies[schema] {
+			for _, property := range schema.Properties {
+				property.Nullable = false // An empty list is [], never null.
+			}
 		}
 	}
 	text, err := json.MarshalIndent(doc, "", "  ")

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"reflect"
 	"slices"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -12,21 +11,19 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-const mediaLines = "application/jsonl"
-
 type haltRequest struct {
-	Agent    string `json:"agent,omitempty" doc:"Halt only this agent's calls."`
+	Agent    string `json:"agent,omitempty" is:"name" doc:"Halt only this agent's calls."`
 	Run      string `json:"run,omitempty" doc:"Halt only this run's calls."`
-	Action   string `json:"action,omitempty" doc:"Halt only this action."`
-	Upstream string `json:"upstream,omitempty" doc:"Halt only this upstream's actions."`
-	Reason   string `json:"reason" example:"Refunds look wrong." doc:"Why. It is recorded."`
+	Action   string `json:"action,omitempty" is:"name" doc:"Halt only this action."`
+	Upstream string `json:"upstream,omitempty" is:"name" doc:"Halt only this upstream's actions."`
+	Reason   string `json:"reason" is:"text" example:"Refunds look wrong." doc:"Why. It is recorded."`
 }
 
 type policyQuery struct {
 	With string `json:"with,omitempty" enum:"source" doc:"Add the text of its files."`
 }
 
-type resumeRequest struct {
+type resumeQuery struct {
 	Lost string `json:"lost,omitempty" enum:"forgive" doc:"After the store went back in time: take the lost records to have spent nothing. It is recorded."`
 }
 
@@ -49,7 +46,7 @@ func (a *api) operatorRoutes() {
 		route: "DELETE /v1/halts/{id}", id: "resume", tag: "operations", status: http.StatusNoContent, errors: []int{409},
 		summary: "End a halt",
 		doc:     "For an admin. Calls that it stopped stay stopped.",
-	}, func(ctx context.Context, r *request[resumeRequest]) (none, error) {
+	}, func(ctx context.Context, r *request[resumeQuery]) (none, error) {
 		if r.in.Lost == "forgive" {
 			return none{}, a.Runtime.Forgive(ctx, r.who, r.id)
 		}
@@ -72,11 +69,6 @@ func (a *api) operatorRoutes() {
 		}
 		return a.Runtime.Policy(ctx, r.who)
 	})
-	a.add(operation{
-		route: "GET /v1/ledger/export", id: "exportLedger", tag: "ledger", media: mediaLines,
-		summary: "Export the ledger",
-		doc:     "JSON Lines that end with a signed checkpoint, for `runtimeos ledger verify`. For an admin or an auditor.",
-	}, reflect.TypeFor[none](), nil, a.export)
 }
 
 // halts pages here, since lifecycle returns the few that are in force whole.
@@ -89,22 +81,4 @@ func (a *api) halts(ctx context.Context, who call.Caller, p lifecycle.Paging) (v
 		page.Items, page.Next = page.Items[:p.Limit], page.Items[p.Limit-1].ID
 	}
 	return page, err
-}
-
-func (a *api) export(w http.ResponseWriter, r *http.Request) error {
-	who, err := a.authenticate(r)
-	if err != nil {
-		return err
-	}
-	if err := form(nil).readQuery(r.URL.RawQuery, reflect.Value{}); err != nil {
-		return err
-	}
-	out := &stream{w: w, media: mediaLines}
-	err = a.Runtime.Export(r.Context(), who, out)
-	if err == nil || !out.begun {
-		return err
-	}
-	// The 200 has left. Breaking the connection tells the client that the rest is missing.
-	a.Log.Warn("an export was cut short", "error", err)
-	panic(http.ErrAbortHandler)
 }

@@ -54,6 +54,11 @@ func refuse(code, format string, args ...any) error {
 
 func invalid(format string, args ...any) error { return refuse("invalid", format, args...) }
 
+// Refuse answers with one of the API's problems, for a handler outside the API.
+func Refuse(w http.ResponseWriter, r *http.Request, code, detail string) {
+	new(api).fail(w, r, refuse(code, "%s", detail))
+}
+
 // fail answers with a problem. Only a refusal's words reach the caller.
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p := problem{Type: "about:blank"}
@@ -97,7 +102,7 @@ func linger(control *http.ResponseController, r *http.Request) {
 // unrouted answers a request that no route took: 405 if its path has other methods.
 func (a *api) unrouted(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
 			allowed = append(allowed, method)
 		}

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"reflect"
 	"time"
@@ -12,8 +13,21 @@ import (
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
-type closeSiteRequest struct {
-	Force string `json:"force,omitempty" enum:"true,false" doc:"Do not wait for the site's closing record. All that it could have spent counts as spent."`
+// siteReport and siteAnswer only describe edge.Report and edge.Sealed.
+type (
+	siteReport struct {
+		Key        string `json:"key" doc:"The first public key of the site's ledger."`
+		Nonce      string `json:"nonce" doc:"The answer repeats it."`
+		Checkpoint string `json:"checkpoint" doc:"The site's signed checkpoint, as far as this report's records go."`
+	}
+	siteAnswer struct {
+		Answer    []byte `json:"answer" doc:"The time, the lease and the halts."`
+		Signature string `json:"signature" doc:"By the key of this Runtime's ledger."`
+	}
+)
+
+type closeSiteQuery struct {
+	Force bool `json:"force,omitempty" doc:"Do not wait for the site's closing record. All that it could have spent counts as spent."`
 }
 
 func (a *api) siteRoutes() {
@@ -28,21 +42,22 @@ func (a *api) siteRoutes() {
 		route: "DELETE /v1/sites/{id}", id: "closeSite", tag: "operations", errors: []int{409},
 		summary: "Close a site's lease",
 		doc:     "For an admin. The id is the site's name. Its shares return when its closing record arrives.",
-	}, func(ctx context.Context, r *request[closeSiteRequest]) (view.Site, error) {
-		return a.Runtime.CloseSite(ctx, r.who, r.id, r.in.Force == "true")
+	}, func(ctx context.Context, r *request[closeSiteQuery]) (view.Site, error) {
+		return a.Runtime.CloseSite(ctx, r.who, r.id, r.in.Force)
 	})
-	a.add(operation{
-		route: "GET /v1/sites/{id}/ledger", id: "exportSiteLedger", tag: "ledger", media: mediaLines, errors: []int{409},
+	lines(a, operation{
+		route: "GET /v1/sites/{id}/ledger", id: "exportSiteLedger", tag: "ledger", errors: []int{409},
 		summary: "Export the copy of a site's ledger",
 		doc:     "As the site would export it, ending with its own checkpoint. The id is a site's name, or the end of a ledger's origin. For an admin or an auditor.",
-	}, reflect.TypeFor[none](), nil, a.exportSite)
-
-	// Only a Runtime calls this, so it is not in the document that clients are made from.
-	a.mux.HandleFunc("POST "+edge.Path, func(w http.ResponseWriter, r *http.Request) {
-		if err := a.sync(w, r); err != nil {
-			a.fail(w, r, err)
-		}
+	}, func(ctx context.Context, r *request[none], out io.Writer) error {
+		return a.Runtime.ExportSite(ctx, r.who, r.id, out)
 	})
+	a.add(operation{
+		route: "POST " + edge.Path, id: "syncSite", tag: "operations", errors: []int{404, 409}, amend: unkeyed,
+		summary: "Upload a site's records, and take its lease",
+		doc: "For a site's token. Only `runtimeos serve` at a site calls this: the report and the answer are signed, " +
+			"and their fields are between Runtimes. The report says where its records begin, which makes it safe to repeat.",
+	}, reflect.TypeFor[siteReport](), reflect.TypeFor[siteAnswer](), a.sync)
 }
 
 func (a *api) sync(w http.ResponseWriter, r *http.Request) error {
@@ -68,20 +83,4 @@ func (a *api) sync(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return writeJSON(w, http.StatusOK, mediaJSON, sealed)
-}
-
-func (a *api) exportSite(w http.ResponseWriter, r *http.Request) error {
-	who, err := a.authenticate(r)
-	if err != nil {
-		return err
-	}
-	if err := form(nil).readQuery(r.URL.RawQuery, reflect.Value{}); err != nil {
-		return err
-	}
-	out := &stream{w: w, media: mediaLines}
-	if err = a.Runtime.ExportSite(r.Context(), who, r.PathValue("id"), out); err == nil || !out.begun {
-		return err
-	}
-	a.Log.Warn("an export was cut short", "error", err)
-	panic(http.ErrAbortHandler)
 }

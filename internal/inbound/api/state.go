@@ -10,7 +10,7 @@ import (
 
 type stateRequest struct {
 	Version int             `json:"version,omitempty" minimum:"0" doc:"The version of the state that this replaces, which is 0 at first."`
-	State   json.RawMessage `json:"state" doc:"Any JSON object of up to 1 MiB."`
+	State   json.RawMessage `json:"state" is:"object" example:"{\"step\": 3}" doc:"Any JSON object of up to 1 MiB."`
 	Taints  bool            `json:"taints,omitempty" doc:"Says that it holds untrusted text which the agent will see, and taints the run."`
 }
 

@@ -13,7 +13,7 @@ type toolQuery struct {
 	paging
 }
 
-type toolAcceptance struct {
+type acceptToolRequest struct {
 	Action string `json:"action" example:"refund"`
 	Digest string `json:"digest" example:"sha256:…" doc:"The digest of the definition that was read."`
 }
@@ -30,7 +30,7 @@ func (a *api) toolRoutes() {
 		route: "POST /v1/tools/accept", id: "acceptTool", tag: "operations", errors: []int{404, 409},
 		summary: "Accept a changed tool",
 		doc:     "For an admin. Agents see and may call the tool again.",
-	}, func(ctx context.Context, r *request[toolAcceptance]) (view.Tool, error) {
+	}, func(ctx context.Context, r *request[acceptToolRequest]) (view.Tool, error) {
 		return a.Runtime.AcceptTool(ctx, r.who, r.in.Action, r.in.Digest)
 	})
 }

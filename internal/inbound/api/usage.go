@@ -14,12 +14,12 @@ import (
 const usagePage = 1000
 
 type usageQuery struct {
-	GroupBy   string    `json:"group_by,omitempty" example:"agent,run" doc:"Any of day, agent, run, principal, upstream and model, joined by commas. The default is agent,principal,model."`
-	Agent     string    `json:"agent,omitempty" doc:"The agent that called."`
-	Run       string    `json:"run,omitempty" doc:"A run's id."`
-	Principal string    `json:"principal,omitempty" doc:"The person that the agent acted for."`
-	Upstream  string    `json:"upstream,omitempty" doc:"The upstream's name."`
-	Model     string    `json:"model,omitempty" doc:"The model, as the request named it."`
+	GroupBy   string    `json:"group_by,omitempty" pattern:"^[ ,]*((day|agent|run|principal|upstream|model)([ ,]+|$))*$" example:"agent,run" doc:"Any of day, agent, run, principal, upstream and model, joined by commas. The default is agent,principal,model."`
+	Agent     string    `json:"agent,omitempty" is:"name" doc:"The agent that called."`
+	Run       string    `json:"run,omitempty" is:"name" doc:"A run's id."`
+	Principal string    `json:"principal,omitempty" is:"name" doc:"The person that the agent acted for."`
+	Upstream  string    `json:"upstream,omitempty" is:"name" doc:"The upstream's name."`
+	Model     string    `json:"model,omitempty" is:"name" doc:"The model, as the request named it."`
 	Since     time.Time `json:"since,omitzero" doc:"Begun at or after this time."`
 	Until     time.Time `json:"until,omitzero" doc:"Begun before this time."`
 	paging
@@ -37,7 +37,7 @@ func (a *api) usage(ctx context.Context, r *request[usageQuery]) (page view.Page
 	in := r.in
 	skip, err := strconv.Atoi(cmp.Or(in.Cursor, "0"))
 	if err != nil || skip < 0 {
-		return page, invalid(`The cursor %s is not from this list. Send the "next" of the page before, or no cursor.`, quote(in.Cursor))
+		return page, in.foreign()
 	}
 	rows, err := a.Runtime.Usage(ctx, r.who, lifecycle.UsageQuery{
 		Agent: in.Agent, Run: in.Run, Principal: in.Principal, Upstream: in.Upstream, Model: in.Model, Since: in.Since, Until: in.Until,
