@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/store"
 )
 
 // Vitals are the figures that an operator watches. They name nobody, so reading
