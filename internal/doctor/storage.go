@@ -44,7 +44,7 @@ func (e *exam) checkStorage(ctx context.Context) {
 	case errors.Is(err, fs.ErrNotExist):
 		e.ok("store", "There is none yet; the first start makes it at %s.", e.config.StoreName())
 	case errors.Is(err, store.ErrFormat):
-		e.add("store", Fail, sentence(err), "Before a newer build serves it, take a backup with the older one, which then refuses the store.")
+		e.add("store", Fail, sentence(err), "`runtimeos version` prints a build's store format. Before a newer build migrates a store, back it up with the older one.")
 	case err != nil && e.config.Postgres():
 		e.add("store", Fail, sentence(err), "Check that the database is running, and the host, user and password in `store`.")
 	case err != nil:
