@@ -58,7 +58,7 @@ func (s *session) fresh() bool {
 // hear takes a prompt. The first is the run's task, and so is the first after a run has ended.
 func (s *session) hear(ctx context.Context) error {
 	m := s.event.message()
-	if s.Owed = s.Owed || m.Tainted; m.Text == "" {
+	if s.Owed = s.Owed || m.Taints; m.Text == "" {
 		return nil
 	}
 	if err := s.save(); err != nil {

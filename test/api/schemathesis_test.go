@@ -37,9 +37,8 @@ var tokenless = []permission{
 // those who may, in turn. It fails unless each route also succeeds at least once.
 func schemathesis(t *testing.T, callers []string, flags ...string) {
 	program := needs.Tool(t, "schemathesis", "python/schemathesis/bin/schemathesis")
-	data := filepath.Join(needs.Root(t), "test", "api", "testdata", "schemathesis")
 	p := &prompter{cast: newCast(t), routes: map[string]*tried{}}
-	args := append([]string{"--config-file", filepath.Join(data, "schemathesis.toml"), "run", p.URL + "/openapi.json"}, flags...)
+	args := append([]string{"--config-file", "schemathesis.toml", "run", p.URL + "/openapi.json"}, flags...)
 	for _, row := range slices.Concat(access, tokenless) {
 		may := slices.DeleteFunc(strings.Fields(row.allowed), func(name string) bool { return !slices.Contains(callers, name) })
 		if len(may) > 0 || row.allowed == "" {
@@ -48,8 +47,12 @@ func schemathesis(t *testing.T, callers []string, flags ...string) {
 		}
 	}
 
-	cmd := child.Command(t.TempDir(), program, args...)
-	cmd.Env = append(cmd.Env, "SCHEMATHESIS_HOOKS="+filepath.Join(data, "hooks.py"), "WEBHOOK_SECRET="+webhookSecret,
+	dir := t.TempDir() // Python leaves its cache beside the hooks.
+	if err := os.CopyFS(dir, os.DirFS("testdata/schemathesis")); err != nil {
+		t.Fatal(err)
+	}
+	cmd := child.Command(dir, program, args...)
+	cmd.Env = append(cmd.Env, "SCHEMATHESIS_HOOKS="+filepath.Join(dir, "hooks.py"), "WEBHOOK_SECRET="+webhookSecret,
 		"no_proxy=127.0.0.1", "COLUMNS=200")
 	var out strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, &out
