@@ -104,24 +104,32 @@ def test_a_rejection_carries_the_comment(rt: Runtime) -> None:
 def test_a_keyed_call_finds_its_ask_and_runs_once(rt: Runtime) -> None:
     ran = []
 
-    @governed(timeout=0, key=lambda order, amount: order)
+    @governed(timeout=0, idempotency_key=lambda order, amount: order)
     def refund(order: str, amount: int) -> str:
         ran.append(order)
         return "sent"
 
     for _ in range(2):
-        with pytest.raises(runtimeos.Pending):
+        with pytest.raises(runtimeos.Waiting):
             refund("A1", 600)
     rt.vote()
     with ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(refund, "A1", 600) for _ in range(4)]
-    assert sorted(type(call.exception()).__name__ for call in calls) == ["AlreadyRun"] * 3 + ["NoneType"]
-    with pytest.raises(runtimeos.AlreadyRun) as again:
+    assert sorted(type(call.exception()).__name__ for call in calls) == ["NoneType"] + ["Used"] * 3
+    with pytest.raises(runtimeos.Used) as again:
         refund("A1", 600)
     assert (ran, again.value.execution.result, len(rt.decisions())) == (["A1"], "sent", 1)
 
 
-@pytest.mark.parametrize(("error", "outcome"), [(KeyError, "failed"), (KeyboardInterrupt, "unknown")])
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [
+        (KeyError, "failed"),
+        (KeyboardInterrupt, "unknown"),
+        (TimeoutError, "unknown"),
+        (runtimeos.UnknownOutcome, "unknown"),
+    ],
+)
 def test_an_exception_is_reported(rt: Runtime, error: type[BaseException], outcome: str) -> None:
     @governed
     def echo() -> None:
@@ -199,7 +207,7 @@ def test_lost_answers_repeat_nothing(rt: Runtime) -> None:
 def test_a_result_that_may_be_unrecorded_is_withheld(rt: Runtime) -> None:
     with lossy_link(rt.support, lambda path: path.endswith("/outcome")) as url:
         client = Client(rt.support.token, url=url, retry_for=0)
-        with pytest.raises(runtimeos.Unrecorded) as error:
+        with pytest.raises(runtimeos.Unreported) as error:
             governed(action="echo", client=client)(lambda: "secret")()
     assert "secret" not in str(error.value)
 

@@ -6,23 +6,23 @@ The adapters are runtimeos.openai_agents, runtimeos.claude, runtimeos.langgraph 
 from ._client import AsyncClient, Client
 from ._decorator import governed
 from ._errors import (
-    AlreadyRun,
     Cancelled,
     Error,
     Expired,
     NotRun,
-    Pending,
     Problem,
     Rejected,
     Stopped,
     Ungovernable,
+    UnknownOutcome,
     Unreachable,
-    Unrecorded,
+    Unreported,
+    Used,
+    Waiting,
 )
 from ._views import Decision, Execution, Reason
 
 __all__ = [
-    "AlreadyRun",
     "AsyncClient",
     "Cancelled",
     "Client",
@@ -31,13 +31,15 @@ __all__ = [
     "Execution",
     "Expired",
     "NotRun",
-    "Pending",
     "Problem",
     "Reason",
     "Rejected",
     "Stopped",
     "Ungovernable",
+    "UnknownOutcome",
     "Unreachable",
-    "Unrecorded",
+    "Unreported",
+    "Used",
+    "Waiting",
     "governed",
 ]

@@ -63,10 +63,10 @@ class Client:
         self.close()
 
     def request(
-        self, method: str, path: str, body: Any = None, *, key: str | None = None, timeout: float = _TIMEOUT
+        self, method: str, path: str, body: Any = None, *, idempotency_key: str | None = None, timeout: float = _TIMEOUT
     ) -> Any:
         """Calls any route, and returns its JSON."""
-        return self._transport.send(self.token, method, path, body, key, timeout)
+        return self._transport.send(self.token, method, path, body, idempotency_key, timeout)
 
     def propose(
         self,
@@ -75,11 +75,11 @@ class Client:
         *,
         purpose: str | None = None,
         claims: Mapping[str, Any] | None = None,
-        key: str | None = None,
+        idempotency_key: str | None = None,
     ) -> Decision:
-        """Has a call decided. For a day, the same key returns the same decision as it now stands."""
+        """Has a call decided. For a day, the same idempotency_key returns the same decision as it now stands."""
         body = _given(action=action, args=args, purpose=purpose, claims=claims, delegation=self._delegation_id())
-        return self._latest(self.request("POST", "/v1/signals", body, key=key))
+        return self._latest(self.request("POST", "/v1/signals", body, idempotency_key=idempotency_key))
 
     def decision(self, id: str) -> Decision:
         """Reads a decision, or the one that an approver's edit replaced it with."""
@@ -175,7 +175,7 @@ class _Handover:
             name = self._taker.request("GET", "/v1/me")["name"]
             body = _given(to=name, delegation=self._giver._delegation_id(), **self._terms)
             key = _json.digest(body, made and made["id"])
-            previous, made = made, self._giver.request("POST", "/v1/delegations", body, key=key)
+            previous, made = made, self._giver.request("POST", "/v1/delegations", body, idempotency_key=key)
             if previous and datetime.fromisoformat(made["created"]) < datetime.fromisoformat(previous["expires"]):
                 break  # This machine's clock is ahead of the Runtime's.
         self._made = made
@@ -192,8 +192,8 @@ class AsyncClient:
     def __init__(self, client: Client | None = None) -> None:
         self.sync = client or default()
 
-    async def request(self, method: str, path: str, body: Any = None, *, key: str | None = None) -> Any:
-        return await asyncio.to_thread(self.sync.request, method, path, body, key=key)
+    async def request(self, method: str, path: str, body: Any = None, *, idempotency_key: str | None = None) -> Any:
+        return await asyncio.to_thread(self.sync.request, method, path, body, idempotency_key=idempotency_key)
 
     async def propose(
         self,
@@ -202,9 +202,11 @@ class AsyncClient:
         *,
         purpose: str | None = None,
         claims: Mapping[str, Any] | None = None,
-        key: str | None = None,
+        idempotency_key: str | None = None,
     ) -> Decision:
-        return await asyncio.to_thread(self.sync.propose, action, args, purpose=purpose, claims=claims, key=key)
+        return await asyncio.to_thread(
+            self.sync.propose, action, args, purpose=purpose, claims=claims, idempotency_key=idempotency_key
+        )
 
     async def decision(self, id: str) -> Decision:
         return await asyncio.to_thread(self.sync.decision, id)

@@ -23,7 +23,7 @@ def governed(
     action: str | None = None,
     client: Client | Callable[[], Client] | None = None,
     timeout: float | None = None,
-    key: Callable[..., str] | None = None,
+    idempotency_key: Callable[..., str] | None = None,
     ignore: Collection[str] = (),
 ) -> Callable[[F], F]: ...
 def governed(
@@ -33,14 +33,14 @@ def governed(
     action: str | None = None,
     client: Client | Callable[[], Client] | None = None,
     timeout: float | None = None,
-    key: Callable[..., str] | None = None,
+    idempotency_key: Callable[..., str] | None = None,
     ignore: Collection[str] = (),
 ) -> F | Callable[[F], F]:
     """Has each call of a function decided, and runs it only with a redeemed permit.
 
-    action is the function's name unless given. An Ask is waited for, or raises Pending
-    after timeout seconds. key gets the call's arguments and names the call, so that a
-    repeat finds its decision. ignore names arguments that the Runtime is not shown.
+    action is the function's name unless given. An Ask is waited for, or raises Waiting
+    after timeout seconds. idempotency_key gets the call's arguments and names the call, so
+    that a repeat finds its decision. ignore names arguments that the Runtime is not shown.
     """
 
     def decorate(function: F) -> F:
@@ -58,7 +58,7 @@ def governed(
         def prepare(args: Any, kwargs: Any) -> tuple[Client, Arguments, str | None]:
             arguments = Arguments(signature, hidden, args, kwargs)
             who = client() if callable(client) else client or default()
-            return who, arguments, key and f"{name}:{key(*args, **kwargs)}"
+            return who, arguments, idempotency_key and f"{name}:{idempotency_key(*args, **kwargs)}"
 
         def permitted(decision: Decision, arguments: Arguments) -> Callable[[], Any]:
             if refused := refusal(decision):
@@ -69,7 +69,7 @@ def governed(
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             who, arguments, call_key = prepare(args, kwargs)
-            decision = who.wait(who.propose(name, arguments.proposed, key=call_key), timeout)
+            decision = who.wait(who.propose(name, arguments.proposed, idempotency_key=call_key), timeout)
             run = permitted(decision, arguments)
             return _execute.run(who, decision, lambda: _finished(name, run()), _AS_IS)
 
@@ -77,7 +77,7 @@ def governed(
         async def acall(*args: Any, **kwargs: Any) -> Any:
             who, arguments, call_key = prepare(args, kwargs)
             aio = AsyncClient(who)
-            decision = await aio.wait(await aio.propose(name, arguments.proposed, key=call_key), timeout)
+            decision = await aio.wait(await aio.propose(name, arguments.proposed, idempotency_key=call_key), timeout)
             return await _execute.arun(who, decision, permitted(decision, arguments), _AS_IS)
 
         return cast(F, acall if inspect.iscoroutinefunction(function) else call)

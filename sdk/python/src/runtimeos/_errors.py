@@ -27,7 +27,11 @@ class Ungovernable(Error):
     """A function, a tool or an agent cannot be governed as it is set up."""
 
 
-class Unrecorded(Error):
+class UnknownOutcome(Exception):
+    """For a governed function to raise when it cannot tell whether its effect happened."""
+
+
+class Unreported(Error):
     """The call ran, but its result could not be recorded, and so is withheld."""
 
 
@@ -64,7 +68,7 @@ class Stopped(NotRun):
         return "Do not repeat it or work around it; tell the user."
 
 
-class Pending(NotRun):
+class Waiting(NotRun):
     """The call still waits for a vote."""
 
     def __str__(self) -> str:
@@ -72,7 +76,7 @@ class Pending(NotRun):
 
 
 class Rejected(NotRun):
-    """An approver said no."""
+    """An approver said no. Expired and Cancelled are kinds of it."""
 
     def __str__(self) -> str:
         votes = [vote for gate in self.decision.raw["gates"] for vote in gate["votes"]]
@@ -80,21 +84,21 @@ class Rejected(NotRun):
         return self._say("Not run: this call was rejected", *said, "Do not repeat it; tell the user.")
 
 
-class Expired(NotRun):
+class Expired(Rejected):
     """Nobody voted in time, or the permit lapsed unused."""
 
     def __str__(self) -> str:
         return self._say("Not run: this call expired", "If it is still wanted, repeat it to ask again.")
 
 
-class Cancelled(NotRun):
+class Cancelled(Rejected):
     """The call was withdrawn."""
 
     def __str__(self) -> str:
         return self._say("Not run: this call was cancelled", "Repeat it only if the user still wants it.")
 
 
-class AlreadyRun(NotRun):
+class Used(NotRun):
     """The permit has been redeemed before, or by the gateway. The execution says what came of it."""
 
     def __init__(self, decision: Decision, execution: Execution | None = None) -> None:
@@ -114,20 +118,20 @@ class AlreadyRun(NotRun):
 def refusal(decision: Decision) -> NotRun | None:
     """Returns why a decision's call may not run now, or None if it may."""
     if decision.executions:
-        return AlreadyRun(decision)
+        return Used(decision)
     if decision.status == "permitted" and decision.permit:
         return None
-    kinds = {"pending": Pending, "rejected": Rejected, "expired": Expired, "cancelled": Cancelled}
+    kinds = {"pending": Waiting, "rejected": Rejected, "expired": Expired, "cancelled": Cancelled}
     return kinds.get(decision.status, Stopped)(decision)
 
 
 def for_model(error: Error) -> str:
     """Returns the tool result that stands for an error."""
-    if isinstance(error, NotRun | Unrecorded):
+    if isinstance(error, NotRun | Unreported):
         return str(error)
     return f"Not run: {error} Tell the user."
 
 
 def is_failure(error: Error) -> bool:
     """Reports whether a framework should mark that result as an error."""
-    return not (isinstance(error, AlreadyRun) and error.execution.outcome == "succeeded")
+    return not (isinstance(error, Used) and error.execution.outcome == "succeeded")

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from . import _json
 from ._client import Client
-from ._errors import AlreadyRun, Error, Problem, Unrecorded, refusal
+from ._errors import Error, Problem, UnknownOutcome, Unreported, Used, refusal
 from ._views import Decision, Execution, Outcome
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def start(client: Client, decision: Decision) -> Execution:
             raise refused from problem
         raise
     if execution.outcome != "running":
-        raise AlreadyRun(decision, execution)
+        raise Used(decision, execution)
     return execution
 
 
@@ -48,7 +48,7 @@ def finish(client: Client, execution: Execution, result: T, shape: Shape[T]) -> 
     except Exception as e:
         if not isinstance(e, Error) or (isinstance(e, Problem) and e.code in ("invalid", "too_large")):
             _report_quietly(client, execution, outcome, f"The result could not be recorded: {e}")
-        raise Unrecorded(
+        raise Unreported(
             f"This call ran, but its result is withheld because it could not be recorded (execution {execution.id}). "
             f"{e} Do not repeat it; tell the user."
         ) from e
@@ -66,7 +66,8 @@ def _raised(client: Client, execution: Execution, error: BaseException) -> None:
     text = f"{type(error).__name__}: {error}"
     if isinstance(error, Exception):
         # Its text may reach a model, so it is recorded first, as any result is.
-        finish(client, execution, text, Shape(lambda t: ("failed", t), lambda t, _: t))
+        outcome: Outcome = "unknown" if isinstance(error, UnknownOutcome | TimeoutError) else "failed"
+        finish(client, execution, text, Shape(lambda t: (outcome, t), lambda t, _: t))
     else:
         _report_quietly(client, execution, "unknown", text)
 

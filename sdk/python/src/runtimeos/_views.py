@@ -33,10 +33,10 @@ class Execution:
 
 @dataclass(frozen=True)
 class Decision:
-    """A decision as it stood when it was read. Branch on status: the verdict never changes."""
+    """A decision as it stood when it was read. Branch on status: decision, the verdict, never changes."""
 
     id: str
-    verdict: Literal["act", "ask", "stop"]
+    decision: Literal["act", "ask", "stop"]
     status: Status
     action: str
     args: dict[str, Any]
@@ -55,7 +55,7 @@ class Decision:
     def read(cls, body: dict[str, Any]) -> Self:
         return cls(
             id=body["id"],
-            verdict=body["decision"],
+            decision=body["decision"],
             status=body["status"],
             action=body["signal"]["action"],
             args=body["signal"].get("args") or {},

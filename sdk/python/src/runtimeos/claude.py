@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
-from ._errors import Error, Pending, Ungovernable, for_model
+from ._errors import Error, Ungovernable, Waiting, for_model
 from ._extras import extra
 from ._identities import Identities, is_gateway
 from ._views import Decision, Execution, Outcome
@@ -79,9 +79,9 @@ class _Guard:
                 return {}
             decision = await self._decide(AsyncClient(client), action, event)
             if decision.status == "pending" and not subagent:
-                return _verdict("defer", str(Pending(decision)))
+                return _verdict("defer", str(Waiting(decision)))
             execution = await asyncio.to_thread(_execute.start, client, decision)
-        except Pending as e:
+        except Waiting as e:
             return _verdict("deny", f"{e} Repeat this exact call later.")
         except Error as e:
             return _verdict("deny", for_model(e))
@@ -97,7 +97,7 @@ class _Guard:
         if asked:
             decision = await client.decision(asked)
         else:
-            decision = await client.propose(action, args, claims=claims, key=call + event["tool_use_id"])
+            decision = await client.propose(action, args, claims=claims, idempotency_key=call + event["tool_use_id"])
         if self._resumed:
             self._looked_for.add(call)
         if decision.status == "pending":

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
-from ._errors import Error, Pending, Ungovernable, for_model, is_failure
+from ._errors import Error, Ungovernable, Waiting, for_model, is_failure
 from ._extras import extra
 from ._views import Decision, Outcome
 
@@ -54,7 +54,7 @@ class Governed(AgentMiddleware[Any, Any]):
         if request.tool_call["name"] in self._handoffs:
             return handler(request)
         try:
-            decision = self._client.propose(request.tool_call["name"], _args(request), key=_key(request))
+            decision = self._client.propose(request.tool_call["name"], _args(request), idempotency_key=_key(request))
             _pause_if_pending(decision)
             result = _execute.run(self._client, decision, lambda: handler(_permitted(request, decision)), _SHAPE)
         except Error as e:
@@ -68,7 +68,7 @@ class Governed(AgentMiddleware[Any, Any]):
             return await handler(request)
         try:
             client = AsyncClient(self._client)
-            decision = await client.propose(request.tool_call["name"], _args(request), key=_key(request))
+            decision = await client.propose(request.tool_call["name"], _args(request), idempotency_key=_key(request))
             _pause_if_pending(decision)
             result = await _execute.arun(self._client, decision, lambda: handler(_permitted(request, decision)), _SHAPE)
         except Error as e:
@@ -100,7 +100,7 @@ def _key(request: ToolCallRequest) -> str:
 def _pause_if_pending(decision: Decision) -> None:
     # interrupt returns once for each earlier resume. None of those is a vote.
     while decision.status == "pending":
-        interrupt({"decision": decision.id, "action": decision.action, "message": str(Pending(decision))})
+        interrupt({"decision": decision.id, "action": decision.action, "message": str(Waiting(decision))})
 
 
 def _permitted(request: ToolCallRequest, decision: Decision) -> ToolCallRequest:

@@ -129,7 +129,7 @@ class _Guard:
             args = _json.plain(json.loads(arguments or "{}"))
         except ValueError as e:
             raise Error(f"The arguments are not valid JSON: {e}.") from e
-        return await self._client.propose(self.action, args, key=_json.digest(call_id, self.action, args))
+        return await self._client.propose(self.action, args, idempotency_key=_json.digest(call_id, self.action, args))
 
     async def asks_locally(self, context: object, args: dict[str, Any], call_id: str) -> bool:
         own: Any = self.tool.needs_approval
