@@ -53,6 +53,28 @@ func TestReject(t *testing.T) {
 	d.paid()
 }
 
+func TestAVoteKeepsWhatIsTypedInOtherCards(t *testing.T) {
+	const comment = "Part of it came back."
+	d := newDesk(t)
+	older, newer := d.refund("A2", "640", view.Pending), d.refund("A5", "700", view.Pending)
+	b := d.signIn("/", manager)
+	b.fill("#"+older.ID+" [name=comment]", comment)
+	run(b, script[bool](`id => document.getElementById(id).querySelector(".more").open = true`, older.ID))
+	b.fill("#"+older.ID+" input[inputmode=decimal]", "600.25")
+	b.submit("Reject")
+	d.is(newer.ID, view.Rejected)
+
+	b.submit("Approve with changes")
+	edited := d.agent.AwaitOutcome(d.Admin.Decision(older.ID).ReplacedBy)
+	d.paid("A2 600.25")
+	if got := d.Admin.Decision(edited.ID).Gates[0].Votes[0].Comment; got != comment {
+		t.Errorf("the comment is %q, want %q", got, comment)
+	}
+	if left := run(b, script[int](`() => sessionStorage.length`)); left != 0 {
+		t.Errorf("%d drafts are left in the browser", left)
+	}
+}
+
 func TestQuorumOfTwo(t *testing.T) {
 	d := newDesk(t)
 	ask := d.refund("A5", "7200", view.Pending)

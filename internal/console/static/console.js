@@ -48,9 +48,44 @@ async function enrol(form) {
   location.assign("/account");
 }
 
+// A vote loads a new page, so what is typed in the other cards waits in the tab's storage.
+// It returns only to the same session, and to the call as it was shown.
+const draftKey = (form) => [form.id, form.elements.shown.value, form.elements.csrf.value].join(" ");
+const typedFields = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
+
+function eachBallot(act) {
+  try {
+    document.querySelectorAll("form.ballot").forEach(act);
+  } catch {
+    // The storage is full or turned off, which must not stop a vote.
+  }
+}
+
+function keepDrafts(sent) {
+  eachBallot((form) => {
+    if (form === sent) sessionStorage.removeItem(draftKey(form));
+    else if (form.closest("[data-typed]")) sessionStorage.setItem(draftKey(form), JSON.stringify(typedFields(form).map((field) => [field.name, field.value])));
+  });
+}
+
+function restoreDrafts() {
+  eachBallot((form) => {
+    const draft = new Map(JSON.parse(sessionStorage.getItem(draftKey(form))));
+    sessionStorage.removeItem(draftKey(form));
+    for (const field of typedFields(form)) {
+      if (!draft.has(field.name) || draft.get(field.name) === field.value) continue;
+      field.value = draft.get(field.name);
+      field.closest("details")?.setAttribute("open", "");
+      form.closest(".call").setAttribute("data-typed", "");
+    }
+  });
+}
+restoreDrafts();
+
 addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post" || !form.closest(".call, [data-enrol]")) return;
+  keepDrafts(form);
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
   const withPasskey = form.dataset.challenge ? signVote : "enrol" in form.dataset && enrol;
@@ -99,6 +134,7 @@ async function showArrivals() {
     if (twin) twin.replaceWith(card);
     else fresh.append(card);
   }
+  restoreDrafts();
   history.replaceState(null, "", "/");
   scrollTo(0, 0);
   listen();
