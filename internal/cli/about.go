@@ -8,6 +8,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/release"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
@@ -63,7 +64,7 @@ bash-completion package.`,
 			case "powershell":
 				err = root.GenPowerShellCompletionWithDesc(&script)
 			default:
-				err = badInputf("there is no completion for %q; choose %s", args[0], screen.List(shells, "or"))
+				err = badInputf("there is no completion for %q; choose %s", args[0], prose.List(shells, "or"))
 			}
 			if err != nil {
 				return err

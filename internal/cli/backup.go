@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/backup"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -97,7 +98,7 @@ func (a *app) backup(ctx context.Context, path string, force bool) (err error) {
 		File string `json:"file"`
 		backup.Summary
 	}{path, summary}, func(out *screen.Screen) {
-		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Backed up %s to %s.", screen.Count(summary.Size, "record"), path))
+		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Backed up %s to %s.", prose.Count(summary.Size, "record"), path))
 		out.Text(2, screen.Dim, "A restore also needs the keys folder, "+nearby(cfg.Keys)+". Keep a copy of it, apart from this file.")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 type checkReport struct {
@@ -62,9 +63,9 @@ func (a *app) check(path string, strict bool) error {
 		switch {
 		case len(problems) > 0:
 			printLines(out, problems.Error()+"\n")
-			out.Hang("✗ ", screen.Red, screen.Plain, path+" does not load: "+screen.Count(len(problems), "error")+".")
+			out.Hang("✗ ", screen.Red, screen.Plain, path+" does not load: "+prose.Count(len(problems), "error")+".")
 		case len(warnings) > 0:
-			out.Hang("! ", screen.Yellow, screen.Plain, path+" loads, with "+screen.Count(len(warnings), "warning")+": "+contents(p)+".")
+			out.Hang("! ", screen.Yellow, screen.Plain, path+" loads, with "+prose.Count(len(warnings), "warning")+": "+contents(p)+".")
 		default:
 			out.Hang("✓ ", screen.Green, screen.Plain, path+" is good: "+contents(p)+".")
 		}
@@ -85,10 +86,10 @@ func fileProblems(problems document.Problems) []fileProblem {
 
 func contents(p *policy.Policy) string {
 	return strings.Join([]string{
-		screen.Count(len(p.Actions), "action"),
-		screen.Count(len(p.Agents), "agent"),
-		screen.Count(len(p.Rules), "rule"),
-		screen.Count(len(p.Limits), "limit"),
-		screen.Count(len(p.Gates), "gate"),
+		prose.Count(len(p.Actions), "action"),
+		prose.Count(len(p.Agents), "agent"),
+		prose.Count(len(p.Rules), "rule"),
+		prose.Count(len(p.Limits), "limit"),
+		prose.Count(len(p.Gates), "gate"),
 	}, ", ")
 }

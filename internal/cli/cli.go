@@ -160,7 +160,7 @@ func (a *app) begin(cmd *cobra.Command) {
 	switch {
 	case cmd.Name() == cobra.ShellCompRequestCmd:
 		a.offerCompletions(cmd.Root())
-	case a.out.Terminal() && !keepsTerminal(cmd): // Behind a pipe, a pager may have the terminal.
+	case a.log.Terminal() && (a.out.Terminal() || a.out.File() != nil) && !keepsTerminal(cmd): // Behind a pipe, a pager may have the terminal.
 		a.working = a.log.Progress("Working", 0)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/doctor"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 type doctorReport struct {
@@ -72,11 +73,11 @@ func (a *app) doctor(ctx context.Context, timeout string, strict bool) error {
 		out.Blank()
 		switch {
 		case failed > 0 && warned == 0:
-			out.Hang("✗ ", screen.Red, screen.Plain, screen.Count(failed, "check")+" failed.")
+			out.Hang("✗ ", screen.Red, screen.Plain, prose.Count(failed, "check")+" failed.")
 		case failed > 0:
-			out.Hang("✗ ", screen.Red, screen.Plain, screen.Count(failed, "check")+" failed, with "+screen.Count(warned, "warning")+".")
+			out.Hang("✗ ", screen.Red, screen.Plain, prose.Count(failed, "check")+" failed, with "+prose.Count(warned, "warning")+".")
 		case warned > 0:
-			out.Hang("! ", screen.Yellow, screen.Plain, "No check failed, with "+screen.Count(warned, "warning")+".")
+			out.Hang("! ", screen.Yellow, screen.Plain, "No check failed, with "+prose.Count(warned, "warning")+".")
 		default:
 			out.Hang("✓ ", screen.Green, screen.Plain, "All is well.")
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -107,7 +108,7 @@ func (a *app) erased(req eraseRequest, report view.Erasure, incomplete bool) err
 }
 
 func amountErased(r view.Erasure) string {
-	return fmt.Sprintf("the bodies of %s (%s)", screen.Count(r.Records, "record"), screen.Count(r.Decisions, "decision"))
+	return fmt.Sprintf("the bodies of %s (%s)", prose.Count(r.Records, "record"), prose.Count(r.Decisions, "decision"))
 }
 
 func showErasure(out *screen.Screen, req eraseRequest, r view.Erasure) {

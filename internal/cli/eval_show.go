@@ -7,6 +7,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/eval"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 func printEval(out *screen.Screen, r *eval.Report) {
@@ -27,7 +28,7 @@ func printEval(out *screen.Screen, r *eval.Report) {
 		}
 	}
 	out.Blank()
-	spent := fmt.Sprintf(" in %.1f s, for %s.", r.Seconds, screen.Money(r.Cost.String(), "USD"))
+	spent := fmt.Sprintf(" in %.1f s, for %s.", r.Seconds, prose.Money(r.Cost.String(), "USD"))
 	if r.OK {
 		out.Text(0, screen.Green, "Passed"+spent)
 	} else {
@@ -113,7 +114,7 @@ func printEvalRates(out *screen.Screen, r *eval.Report) {
 			source += ", as saved on " + side.Saved.Local().Format("2 January 2006 at 15:04")
 		}
 		out.Field(label, source)
-		add(label, side.Rate, screen.Money(side.Cost.String(), "USD"))
+		add(label, side.Rate, prose.Money(side.Cost.String(), "USD"))
 		for _, rate := range side.Checks {
 			add("  "+rate.Name, rate, "")
 		}

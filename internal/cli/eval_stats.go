@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/eval"
 	"github.com/runtime-os/runtimeos/internal/eval/stats"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // countFigures is what a count of passes shows.
@@ -101,7 +102,7 @@ func (f *countFigures) compute() {
 }
 
 func (f countFigures) print(out *screen.Screen) {
-	p, runs := eval.Percent, screen.Count(f.Runs, "run")
+	p, runs := eval.Percent, prose.Count(f.Runs, "run")
 	say := func(format string, args ...any) { out.Text(2, screen.Plain, fmt.Sprintf(format, args...)) }
 	heading := func(text string) {
 		out.Blank()
@@ -123,12 +124,12 @@ func (f countFigures) print(out *screen.Screen) {
 		say("No number of runs tells a rate from itself; give --against another.")
 		return
 	case f.RunsNeeded == 0:
-		say("%s more than %s.", telling, screen.Count(stats.MaxSample, "run"))
+		say("%s more than %s.", telling, prose.Count(stats.MaxSample, "run"))
 	case f.FewestRuns == f.RunsNeeded:
-		say("%s %s.", telling, screen.Count(f.RunsNeeded, "run"))
+		say("%s %s.", telling, prose.Count(f.RunsNeeded, "run"))
 	default:
 		unit := math.Pow10(max(0, len(strconv.Itoa(f.RunsNeeded))-2))
-		say("%s about %s.", telling, screen.Count(int(math.Round(float64(f.RunsNeeded)/unit)*unit), "run"))
+		say("%s about %s.", telling, prose.Count(int(math.Round(float64(f.RunsNeeded)/unit)*unit), "run"))
 		say("An exact test's power rises unevenly: %d runs first reach it, and any number from %d does.", f.FewestRuns, f.RunsNeeded)
 	}
 	say("With %s the power is %s.", runs, p(f.PowerNow))

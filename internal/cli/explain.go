@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -102,13 +103,13 @@ func (e explained) print(out *screen.Screen) {
 	out.Hang(fmt.Sprintf("%-4s ", strings.ToUpper(e.Decision.String())), verdictStyles[e.Decision], screen.Bold, e.Title)
 	out.Field("Agent", e.Agent)
 	if e.Amount != nil {
-		out.Field("Amount", screen.Money(e.Amount.String(), e.Currency))
+		out.Field("Amount", prose.Money(e.Amount.String(), e.Currency))
 	}
 	if e.Target != "" {
 		out.Field("Target", e.Target)
 	}
 	if len(e.Gates) > 0 {
-		out.Field("Gates", screen.List(e.Gates, "and"))
+		out.Field("Gates", prose.List(e.Gates, "and"))
 	}
 	if e.Observed != 0 {
 		out.Field("Observed", e.Observed.String()+", which observe mode lets through")
@@ -154,7 +155,7 @@ func (c explainedCheck) print(out *screen.Screen) {
 	if c.Line > 0 {
 		out.Text(indent, screen.Dim, fmt.Sprintf("%s:%d: %s", c.File, c.Line, c.Text))
 	}
-	if expression := strings.Join(strings.Fields(c.Expression), " "); !strings.Contains(c.Text, expression) {
+	if expression := prose.OneLine(c.Expression); !strings.Contains(c.Text, expression) {
 		out.Text(indent, screen.Cyan, decision.Check{Kind: c.Kind, Name: c.Name, Unless: c.Unless}.Keyword()+": "+expression)
 	}
 	for _, v := range c.Values {

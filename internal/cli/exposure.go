@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/exposure"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 func exposureCommand(a *app) *cobra.Command {
@@ -86,22 +87,22 @@ func showExposure(out *screen.Screen, path string, report *exposure.Report) {
 	out.Blank()
 	var open []string
 	if money > 0 {
-		open = append(open, screen.Count(money, "grant")+" with no bound on the amount in a day")
+		open = append(open, prose.Count(money, "grant")+" with no bound on the amount in a day")
 	}
 	if calls > 0 {
-		open = append(open, screen.Count(calls, "grant")+" with no bound on the calls in a day")
+		open = append(open, prose.Count(calls, "grant")+" with no bound on the calls in a day")
 	}
 	if open == nil {
 		out.Hang("✓ ", screen.Green, screen.Plain, path+" bounds every amount, and every action but reads.")
 	} else {
-		out.Hang("! UNBOUNDED: ", screen.Red, screen.Plain, path+" has "+screen.List(open, "and")+".")
+		out.Hang("! UNBOUNDED: ", screen.Red, screen.Plain, path+" has "+prose.List(open, "and")+".")
 	}
 }
 
 func showActionExposure(out *screen.Screen, a exposure.Action) {
 	heading := string(a.Effect)
 	if a.Via != nil {
-		heading += ", counting what " + screen.List(a.Via, "and") + " can delegate"
+		heading += ", counting what " + prose.List(a.Via, "and") + " can delegate"
 	}
 	out.Hang("  "+a.Name+"  ", screen.Cyan, screen.Dim, heading)
 	if !a.Acts {
@@ -121,7 +122,7 @@ func showActionExposure(out *screen.Screen, a exposure.Action) {
 		}
 		showBound(out, "per day", m.PerDay, unit, in)
 	}
-	showBound(out, "calls a day", a.Calls, func(most string) string { return screen.Money(most, "") }, "")
+	showBound(out, "calls a day", a.Calls, func(most string) string { return prose.Money(most, "") }, "")
 	for _, note := range a.Notes {
 		out.Hang(figureLabel("note"), screen.Dim, screen.Yellow, note)
 	}
@@ -136,9 +137,9 @@ func currencyText(currency string) string {
 
 func amountText(most, currency string) string {
 	if currency == exposure.OtherCurrency {
-		return screen.Money(most, "") + " in " + currencyText(currency)
+		return prose.Money(most, "") + " in " + currencyText(currency)
 	}
-	return screen.Money(most, currency)
+	return prose.Money(most, currency)
 }
 
 func boundText(b exposure.Bound, unit func(string) string) string {
@@ -169,7 +170,7 @@ func showBound(out *screen.Screen, label string, b exposure.Bound, unit func(str
 	case over == nil:
 		showFigure(out, label, screen.Red, "UNBOUNDED"+in, nil)
 	default:
-		showFigure(out, label, screen.Red, "UNBOUNDED"+in+" over all "+screen.List(over, "and"), nil)
+		showFigure(out, label, screen.Red, "UNBOUNDED"+in+" over all "+prose.List(over, "and"), nil)
 	}
 	for _, part := range b.Each {
 		text := unit(part.Most.String())
@@ -204,22 +205,13 @@ func showFigure(out *screen.Screen, label string, style screen.Style, figure str
 func sourceText(s exposure.Source) string {
 	text := s.Words()
 	if s.Times > 1 {
-		text += " × " + screen.Money(fmt.Sprint(s.Times), "")
+		text += " × " + prose.Number(s.Times)
 	}
 	text += fmt.Sprintf(" (%s:%d)", filepath.Base(s.File), s.Line)
 	if shared := slices.Concat(s.SharedActions, s.SharedAgents); len(shared) > 0 {
-		text += ", shared with " + someOf(shared)
+		text += ", shared with " + prose.Some(shared)
 	}
 	return text
-}
-
-// someOf lists the first few names. JSON has them all.
-func someOf(names []string) string {
-	const most = 8
-	if len(names) > most {
-		names = append(slices.Clone(names[:most-1]), fmt.Sprintf("%d more", len(names)-most+1))
-	}
-	return screen.List(names, "and")
 }
 
 func showWidening(out *screen.Screen, old, next string, c *exposure.Comparison) {
@@ -236,7 +228,7 @@ func showWidening(out *screen.Screen, old, next string, c *exposure.Comparison) 
 			out.Hang("may widen  ", screen.Yellow, screen.Plain, change.Message)
 		}
 		if change.Actions != nil {
-			out.Text(11, screen.Plain, someOf(change.Actions)+", by "+someOf(change.Agents))
+			out.Text(11, screen.Plain, prose.Some(change.Actions)+", by "+prose.Some(change.Agents))
 		}
 		var places []string
 		if change.New.Line > 0 {
@@ -260,5 +252,5 @@ func showWidening(out *screen.Screen, old, next string, c *exposure.Comparison) 
 		out.Table(rows)
 		out.Blank()
 	}
-	out.Hang("✗ ", screen.Red, screen.Plain, next+" "+verb+" "+old+": "+screen.Count(len(c.Changes), "change")+" to review.")
+	out.Hang("✗ ", screen.Red, screen.Plain, next+" "+verb+" "+old+": "+prose.Count(len(c.Changes), "change")+" to review.")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -49,7 +50,7 @@ until you resume. It cannot call back what has already been sent.`,
 				out.Hang("■ ", screen.Red, screen.Bold, "Halted "+covered(halt)+". To end the halt:")
 				out.Command(2, a.commandAs("resume", halt.ID))
 				if len(halt.Unheard) > 0 {
-					out.Hang("! ", screen.Yellow, screen.Plain, "It binds a site only from that site's next report. Not heard yet by "+screen.List(halt.Unheard, "and")+". To see when it is:")
+					out.Hang("! ", screen.Yellow, screen.Plain, "It binds a site only from that site's next report. Not heard yet by "+prose.List(halt.Unheard, "and")+". To see when it is:")
 					out.Command(2, a.commandAs("halt", "list"))
 				}
 			})
@@ -154,7 +155,7 @@ func showHalts(out *screen.Screen, halts []view.Halt) {
 		out.Field("By", halt.By+", "+screen.When(halt.Created, time.Now()))
 		out.Field("Halt", halt.ID)
 		if len(halt.Unheard) > 0 {
-			out.Field("Unheard", "by "+screen.List(halt.Unheard, "and")+", where calls may still run")
+			out.Field("Unheard", "by "+prose.List(halt.Unheard, "and")+", where calls may still run")
 		}
 		if halt.Lost != nil {
 			showLoss(out, halt.Lost)
@@ -201,7 +202,7 @@ func showLoss(out *screen.Screen, lost *view.Loss) {
 	const clock = "2 Jan 15:04:05 MST"
 	text := "whatever was recorded"
 	if lost.Records > 0 {
-		text = "at least " + screen.Count(lost.Records, "record")
+		text = "at least " + prose.Count(lost.Records, "record")
 	}
 	if !lost.Since.IsZero() {
 		text += " after " + lost.Since.Local().Format(clock)

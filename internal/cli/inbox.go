@@ -15,6 +15,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/starter"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -70,7 +71,7 @@ func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bo
 	if len(box.Items) == 0 {
 		out.Line("Nothing is waiting for a vote.")
 	} else {
-		out.Text(0, screen.Bold, "Waiting for a vote: "+screen.Count(len(box.Items), "Ask"))
+		out.Text(0, screen.Bold, "Waiting for a vote: "+prose.Count(len(box.Items), "Ask"))
 	}
 	for _, d := range box.Items {
 		out.Blank()
@@ -83,7 +84,7 @@ func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bo
 	}
 	if len(box.Unknown) > 0 {
 		out.Blank()
-		out.Text(0, screen.Bold, "Outcome unknown: "+screen.Count(len(box.Unknown), "call"))
+		out.Text(0, screen.Bold, "Outcome unknown: "+prose.Count(len(box.Unknown), "call"))
 		out.Text(0, screen.Plain, "Each may have taken effect. Look in the system that it went to, then settle it as succeeded or failed.")
 	}
 	for _, d := range box.Unknown {

@@ -21,6 +21,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/starter"
 )
 
@@ -161,7 +162,7 @@ func showServer(out *screen.Screen, s *starter.Server) {
 			}
 		}
 		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("%s: %s, of which %d run at once and %d ask first",
-			name, screen.Count(len(s.Tools), "tool"), reads, len(s.Tools)-reads))
+			name, prose.Count(len(s.Tools), "tool"), reads, len(s.Tools)-reads))
 		if s.Prefix != "" {
 			out.Text(2, screen.Dim, "Another server has a tool of the same name, so these begin with "+s.Prefix+".")
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -89,7 +90,7 @@ func (a *app) export(ctx context.Context, path, site string) error {
 		return fmt.Errorf("%s is written, but it does not verify: %w", path, failure)
 	}
 	return a.result(map[string]any{"file": path, "size": report.Size, "root": report.Root, "key": report.Key}, func(out *screen.Screen) {
-		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Exported %s to %s. An auditor verifies it with:", screen.Count(report.Size, "record"), path))
+		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Exported %s to %s. An auditor verifies it with:", prose.Count(report.Size, "record"), path))
 		out.Command(2, "runtimeos ledger verify "+quote(path)+" --key "+quote(report.Key))
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/receipt"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
@@ -146,7 +147,7 @@ func (a *app) verifyReceipt(file io.Reader, o ledger.VerifyOptions, peers []stri
 
 func showReceipt(out *screen.Screen, r *receipt.Report) {
 	out.Hang("● ", screen.Cyan, screen.Bold, r.Title)
-	out.Text(2, screen.Dim, fmt.Sprintf("%s, which was %s when the ledger had %s", r.Decision, r.Status, screen.Count(r.Size, "record")))
+	out.Text(2, screen.Dim, fmt.Sprintf("%s, which was %s when the ledger had %s", r.Decision, r.Status, prose.Count(r.Size, "record")))
 	out.Blank()
 	out.Steps(r.Steps)
 	out.Blank()
@@ -159,7 +160,7 @@ func showReceipt(out *screen.Screen, r *receipt.Report) {
 	} else {
 		out.Hang("✓ ", screen.Green, screen.Bold, "The receipt's proofs verify, but not all of it can be checked.")
 	}
-	out.Field("Proofs", screen.Count(len(r.Records), "record")+" in the ledger, with no gap in the story")
+	out.Field("Proofs", prose.Count(len(r.Records), "record")+" in the ledger, with no gap in the story")
 	for _, check := range []struct {
 		label, done string
 		receipt.Tally

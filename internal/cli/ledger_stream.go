@@ -148,11 +148,9 @@ func (s *streamer) deliver(page []byte) error {
 		return nil
 	}
 	// Lines that go to a file are on disk before the cursor passes them.
-	if f, ok := s.out.Writer.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			if err := f.Sync(); err != nil {
-				return fmt.Errorf("writing the records: %w", err)
-			}
+	if f := s.out.File(); f != nil {
+		if err := f.Sync(); err != nil {
+			return fmt.Errorf("writing the records: %w", err)
 		}
 	}
 	return writeData(s.cursorFile, []byte(s.cursor+"\n"))

@@ -15,6 +15,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/identity"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -126,7 +127,7 @@ func (a *app) printLink(ctx context.Context, site string, wanted ...remote.Token
 	link.URL = identity.Link(site, secrets...)
 	return a.result(link, func(out *screen.Screen) {
 		a.log.Text(0, screen.Dim, fmt.Sprintf("This link opens the console as %s. It works once, until %s.",
-			screen.List(link.Names, "and"), link.Expires.Local().Format("2 Jan 15:04")))
+			prose.List(link.Names, "and"), link.Expires.Local().Format("2 Jan 15:04")))
 		if len(wanted) == 1 && wanted[0].Role != call.RolePerson {
 			a.log.Text(0, screen.Dim, "Only a person can vote. To add one to the same browser, use --name PERSON.")
 		}

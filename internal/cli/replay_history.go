@@ -8,6 +8,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cases"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/replay"
 )
 
@@ -89,7 +90,7 @@ func showGroups(out *screen.Screen, report replay.Report, examples bool) {
 		case strings.HasPrefix(g.Now, "act"):
 			style = screen.Green
 		}
-		out.Hang(mark, style, screen.Bold, heading+", "+screen.Count(g.Count, "call"))
+		out.Hang(mark, style, screen.Bold, heading+", "+prose.Count(g.Count, "call"))
 		if !examples {
 			continue
 		}
@@ -105,9 +106,9 @@ func showGroups(out *screen.Screen, report replay.Report, examples bool) {
 }
 
 func showReplayed(out *screen.Screen, r replay.Report, policyPath string) {
-	all := screen.Count(r.Decisions, "decision")
+	all := prose.Count(r.Decisions, "decision")
 	if r.Rechecks > 0 && policyPath == "" {
-		all += " and " + screen.Count(r.Rechecks, "recheck")
+		all += " and " + prose.Count(r.Rechecks, "recheck")
 	}
 	var unsure string
 	if r.CannotTell > 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/recording"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -102,17 +103,17 @@ func replayed(run recording.Run, results []decision.Result) replayedRun {
 }
 
 func printRunsSummary(out *screen.Screen, file string, s *recording.Summary) {
-	n := screen.Number[int]
+	n := prose.Number[int]
 	acts, asks, stops := s.Steps[decision.Act], s.Steps[decision.Ask], s.Steps[decision.Stop]
-	out.Text(0, screen.Bold, fmt.Sprintf("%s: %s uninterrupted, %s held at least once.", screen.Count(s.Runs, "run"), n(s.Uninterrupted), n(s.Runs-s.Uninterrupted)))
-	out.Text(0, screen.Plain, fmt.Sprintf("%s: %s act, %s ask, %s stop.", screen.Count(acts+asks+stops, "step"), n(acts), n(asks), n(stops)))
+	out.Text(0, screen.Bold, fmt.Sprintf("%s: %s uninterrupted, %s held at least once.", prose.Count(s.Runs, "run"), n(s.Uninterrupted), n(s.Runs-s.Uninterrupted)))
+	out.Text(0, screen.Plain, fmt.Sprintf("%s: %s act, %s ask, %s stop.", prose.Count(acts+asks+stops, "step"), n(acts), n(asks), n(stops)))
 	if s.Observed > 0 {
-		out.Text(0, screen.Plain, "Observe mode let "+screen.Count(s.Observed, "step")+" through that would be held.")
+		out.Text(0, screen.Plain, "Observe mode let "+prose.Count(s.Observed, "step")+" through that would be held.")
 	}
 	for _, g := range s.Groups() {
 		out.Blank()
 		out.Hang(fmt.Sprintf("%-5s", g.Verdict), verdictStyles[g.Verdict], screen.Bold,
-			fmt.Sprintf("%s: %s in %s", strings.TrimSpace(string(g.Code)+" "+g.ID), screen.Count(g.Steps, "step"), screen.Count(g.Runs, "run")))
+			fmt.Sprintf("%s: %s in %s", strings.TrimSpace(string(g.Code)+" "+g.ID), prose.Count(g.Steps, "step"), prose.Count(g.Runs, "run")))
 		out.Text(5, screen.Dim, fmt.Sprintf("first at %s:%d, step %d, %s", file, g.Line, g.Step, g.Action))
 		out.Text(5, screen.Plain, g.Message)
 	}

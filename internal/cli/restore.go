@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/backup"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -88,23 +89,23 @@ func (a *app) showRestore(out *screen.Screen, o backup.Options, r backup.Result)
 	if o.DryRun {
 		verb = "Nothing was changed. This would restore"
 	}
-	out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("%s %s, the last from %s.", verb, screen.Count(r.Size, "record"), screen.When(r.Last, time.Now())))
+	out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("%s %s, the last from %s.", verb, prose.Count(r.Size, "record"), screen.When(r.Last, time.Now())))
 	for _, source := range r.Sources {
-		text := screen.Count(source.Records, "record") + " from " + source.Name
+		text := prose.Count(source.Records, "record") + " from " + source.Name
 		if source.Problem != "" {
 			text += "; no more could be taken: " + source.Problem
 		}
 		out.Text(2, screen.Plain, text)
 	}
 	if r.ErasedAgain > 0 {
-		out.Text(2, screen.Plain, "Erased again, as they had been since: the bodies of "+screen.Count(r.ErasedAgain, "record"))
+		out.Text(2, screen.Plain, "Erased again, as they had been since: the bodies of "+prose.Count(r.ErasedAgain, "record"))
 	}
 	if r.Kept != "" {
 		out.Text(2, screen.Plain, "The old store is in "+nearby(r.Kept)+". No erasure reaches it, so delete it when you are sure.")
 	}
 	switch {
 	case r.Lost > 0:
-		out.Hang("! ", screen.Yellow, screen.Bold, "Missing: at least "+screen.Count(r.Lost, "later record")+".")
+		out.Hang("! ", screen.Yellow, screen.Bold, "Missing: at least "+prose.Count(r.Lost, "later record")+".")
 	case r.Halts:
 		out.Hang("! ", screen.Yellow, screen.Bold, "The keys folder is older than the backup, so it cannot tell whether later records are missing.")
 	default:

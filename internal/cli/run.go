@@ -16,6 +16,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/harness"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // lentTokenLife is how long a run that an admin begins can last.
@@ -165,14 +166,14 @@ func (a *app) showWaits(waits []client.Decision) {
 }
 
 func spentOn(r harness.Result) string {
-	steps := screen.Count(r.Steps, "step")
+	steps := prose.Count(r.Steps, "step")
 	switch {
 	case r.Unpriced == 0:
 		return fmt.Sprintf("%s and %s USD", steps, r.Cost)
 	case r.Cost == "0":
 		return steps + ", unpriced"
 	}
-	return fmt.Sprintf("%s and %s USD, with %s", steps, r.Cost, screen.Count(r.Unpriced, "unpriced call"))
+	return fmt.Sprintf("%s and %s USD, with %s", steps, r.Cost, prose.Count(r.Unpriced, "unpriced call"))
 }
 
 // showRunResult puts only the answer on standard output.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -88,7 +89,7 @@ func showSite(out *screen.Screen, s view.Site, now time.Time) {
 		out.Field("Contact", screen.When(s.LastContact, now))
 	}
 	for _, share := range s.Shares {
-		text := fmt.Sprintf("%s: %s of %s, %s spent", share.Limit, screen.Money(share.Share, share.Currency), screen.Money(share.Max, share.Currency), share.Spent)
+		text := fmt.Sprintf("%s: %s of %s, %s spent", share.Limit, prose.Money(share.Share, share.Currency), prose.Money(share.Max, share.Currency), share.Spent)
 		if !s.Here && s.Status != view.SiteClosed {
 			text += " at its last renewal"
 		}
@@ -100,7 +101,7 @@ func showSite(out *screen.Screen, s view.Site, now time.Time) {
 	if len(s.Once) > 0 {
 		out.Field("Once", strings.Join(s.Once, ", "))
 	}
-	records := s.Ledger + ", " + screen.Count(s.Records, "record")
+	records := s.Ledger + ", " + prose.Count(s.Records, "record")
 	if s.Behind > 0 {
 		records += fmt.Sprintf(", %d more to upload", s.Behind)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -74,9 +75,9 @@ func showStanding(out *screen.Screen, all []view.Standing) {
 	}
 	for _, s := range all {
 		out.Hang("● ", screen.Green, screen.Bold, callsLike(s))
-		used := fmt.Sprintf("%d of %s", s.Calls, screen.Count(s.Count, "call"))
+		used := fmt.Sprintf("%d of %s", s.Calls, prose.Count(s.Count, "call"))
 		if s.Total != "" {
-			used += ", and " + screen.Money(s.Spent, "") + " of " + screen.Money(s.Total, s.Currency)
+			used += ", and " + prose.Money(s.Spent, "") + " of " + prose.Money(s.Total, s.Currency)
 		}
 		out.Field("Used", used)
 		out.Field("By", s.Person+", on "+s.Decision)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -49,7 +50,7 @@ func (a *app) moveStore(ctx context.Context, url string) error {
 	}
 	target := config.StoreName(url)
 	return a.result(map[string]any{"store": target, "size": moved.Size, "root": moved.Root}, func(out *screen.Screen) {
-		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Moved %s to %s, and read them back.", screen.Count(moved.Size, "record"), target))
+		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Moved %s to %s, and read them back.", prose.Count(moved.Size, "record"), target))
 		out.Text(2, screen.Plain, fmt.Sprintf("Set store in %s to the URL, keep the keys folder, and start the server. Once it runs, delete the folder %s: no erasure reaches it now.",
 			nearby(cfg.Path), nearby(cfg.Store)))
 	})

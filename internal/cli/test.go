@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 type testReport struct {
@@ -80,7 +81,7 @@ func (a *app) test(ctx context.Context, policyPath string, files []string) error
 	report.OK = len(report.Failures) == 0
 	err = a.result(report, func(out *screen.Screen) {
 		out.Blank()
-		if total := screen.Count(report.Steps, "step") + " in " + screen.Count(report.Cases, "case"); report.OK {
+		if total := prose.Count(report.Steps, "step") + " in " + prose.Count(report.Cases, "case"); report.OK {
 			out.Text(0, screen.Green, "Passed: "+total+".")
 		} else {
 			out.Text(0, screen.Red, fmt.Sprintf("Failed: %d of %s.", len(report.Failures), total))

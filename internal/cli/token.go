@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -29,7 +30,7 @@ The secret is shown only once. It needs an admin's token.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !slices.Contains(call.Roles, req.Role) {
-				return badInputf("--role must be %s", screen.List(roles, "or"))
+				return badInputf("--role must be %s", prose.List(roles, "or"))
 			}
 			if req.Name == "" {
 				return badInputf("--name must say whose token it is: an agent or a person in the policy, or a label for any other role")
@@ -66,7 +67,7 @@ The secret is shown only once. It needs an admin's token.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&req.Role), "role", "", "the token's `ROLE`: "+screen.List(roles, "or"))
+	flags.StringVar((*string)(&req.Role), "role", "", "the token's `ROLE`: "+prose.List(roles, "or"))
 	flags.StringVar(&req.Name, "name", "", "the `NAME` of the agent or the person in the policy, or a label")
 	flags.StringVar(&req.Principal, "principal", "", "the `PERSON` that an agent acts for")
 	flags.BoolVar(&req.OwnRuns, "own-runs", false, "let an agent open its own runs, as a bridge or a hook does")
@@ -102,7 +103,7 @@ func tokenListCommand(a *app) *cobra.Command {
 					name += ", for " + t.Principal
 				}
 				if t.Events != nil {
-					name += ", only for events " + screen.List(t.Events, "and")
+					name += ", only for events " + prose.List(t.Events, "and")
 				}
 				if !t.Expires.IsZero() {
 					expires = screen.When(t.Expires, time.Now())

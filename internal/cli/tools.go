@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -123,7 +124,7 @@ func (a *app) acceptTools(ctx context.Context, upstream string, names []string, 
 		showDifference(a.log, t)
 	}
 	if len(tools) > 0 && !yes {
-		if err := a.confirm(ctx, "Accept the change to "+screen.Count(len(tools), "tool")+"?", "nothing was accepted"); err != nil {
+		if err := a.confirm(ctx, "Accept the change to "+prose.Count(len(tools), "tool")+"?", "nothing was accepted"); err != nil {
 			return err
 		}
 	}
@@ -134,6 +135,6 @@ func (a *app) acceptTools(ctx context.Context, upstream string, names []string, 
 		tools[i].Difference = ""
 	}
 	return a.result(view.Page[view.Tool]{Items: tools}, func(out *screen.Screen) {
-		out.Hang("✓ ", screen.Green, screen.Plain, "Accepted the change to "+screen.Count(len(tools), "tool")+".")
+		out.Hang("✓ ", screen.Green, screen.Plain, "Accepted the change to "+prose.Count(len(tools), "tool")+".")
 	})
 }

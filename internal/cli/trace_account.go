@@ -8,6 +8,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -30,7 +31,7 @@ func showAccount(out *screen.Screen, a *view.Account) {
 		field("Next", c.Next)
 	}
 	field("Time", fmt.Sprintf("model %s, tools %s, waiting for people %s", millis(a.ModelMS), millis(a.ToolMS), millis(a.PeopleMS)))
-	field("Cost", fmt.Sprintf("%s USD, for %s", a.Cost, screen.Count(a.Tokens, "token")))
+	field("Cost", fmt.Sprintf("%s USD, for %s", a.Cost, prose.Count(a.Tokens, "token")))
 	if a.Tainted {
 		field("Tainted", "It has seen untrusted text.")
 	}
@@ -52,13 +53,13 @@ func showAccount(out *screen.Screen, a *view.Account) {
 			given = "saw   "
 		}
 		for _, text := range e.Given {
-			out.Hang("          "+given, screen.Dim, screen.Dim, oneLine(text))
+			out.Hang("          "+given, screen.Dim, screen.Dim, excerpt(text))
 		}
 		if e.Returned != "" {
-			out.Hang("          gave  ", screen.Dim, screen.Dim, oneLine(e.Returned))
+			out.Hang("          gave  ", screen.Dim, screen.Dim, excerpt(e.Returned))
 		}
 	}
 	out.Blank()
 }
 
-func oneLine(text string) string { return call.Shorten(strings.Join(strings.Fields(text), " "), 240) }
+func excerpt(text string) string { return call.Shorten(prose.OneLine(text), 240) }

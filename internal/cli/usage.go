@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -48,7 +49,7 @@ not count. Costs are in USD, and days are in UTC.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&by, "group-by", lifecycle.DefaultUsageGroups, "total by these `GROUPS`: "+screen.List(lifecycle.UsageGroups, "or"))
+	flags.StringSliceVar(&by, "group-by", lifecycle.DefaultUsageGroups, "total by these `GROUPS`: "+prose.List(lifecycle.UsageGroups, "or"))
 	flags.String("agent", "", "count only the calls of `AGENT`")
 	flags.String("run", "", "count only the calls in `RUN`")
 	flags.String("principal", "", "count only the calls made for `PERSON`")
@@ -62,7 +63,7 @@ not count. Costs are in USD, and days are in UTC.`,
 
 func (a *app) usage(ctx context.Context, query url.Values, by []string, asCSV bool) error {
 	if len(by) == 0 {
-		return badInputf("--group-by is empty; name %s", screen.List(lifecycle.UsageGroups, "or"))
+		return badInputf("--group-by is empty; name %s", prose.List(lifecycle.UsageGroups, "or"))
 	}
 	for i := range by {
 		if by[i] = strings.TrimSpace(by[i]); !slices.Contains(lifecycle.UsageGroups, by[i]) {
@@ -100,9 +101,9 @@ func showUsage(out *screen.Screen, by []string, groups []view.Usage) {
 	}
 	row := func(names []string, u view.Usage) []string {
 		for _, n := range []int64{u.Calls, u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens} {
-			names = append(names, screen.Number(n))
+			names = append(names, prose.Number(n))
 		}
-		return append(names, screen.Money(u.Cost, ""))
+		return append(names, prose.Money(u.Cost, ""))
 	}
 	rows := [][]string{append(strings.Fields(strings.ToUpper(strings.Join(by, " "))), "CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "USD")}
 	for _, u := range groups {
@@ -114,9 +115,9 @@ func showUsage(out *screen.Screen, by []string, groups []view.Usage) {
 	}
 	out.Table(rows)
 	if total.Estimated > 0 {
-		out.Hang("! ", screen.Yellow, screen.Plain, "The cost has the worst case of "+screen.Count(total.Estimated, "call")+" that reported no usage.")
+		out.Hang("! ", screen.Yellow, screen.Plain, "The cost has the worst case of "+prose.Count(total.Estimated, "call")+" that reported no usage.")
 	}
 	if total.Unpriced > 0 {
-		out.Hang("! ", screen.Yellow, screen.Plain, "The cost lacks "+screen.Count(total.Unpriced, "call")+" with no price.")
+		out.Hang("! ", screen.Yellow, screen.Plain, "The cost lacks "+prose.Count(total.Unpriced, "call")+" with no price.")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -173,7 +174,7 @@ func (v *voting) present(ctx context.Context, d view.Decision, ballot remote.Bal
 		out.Field("Your edit", screen.Inline(ballot.Args))
 	}
 	if s := ballot.Standing; s != nil {
-		out.Field("Standing", fmt.Sprintf("also the next %s like this one, within %s", screen.Count(s.Count, "call"), s.Within))
+		out.Field("Standing", fmt.Sprintf("also the next %s like this one, within %s", prose.Count(s.Count, "call"), s.Within))
 	}
 	out.Blank()
 	if !strings.HasPrefix(strings.TrimPrefix(d.Shown, "sha256:"), v.shown) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -60,7 +61,7 @@ func (p accountPage) MayEnd(people ...string) bool { return p.Admin || slices.Co
 
 // Left returns what remains of a standing approval.
 func (accountPage) Left(s view.Standing) string {
-	words := grouped(call.DecimalOf(int64(s.Count-s.Calls)).String()) + " of " + plural(s.Count, "call")
+	words := prose.Number(s.Count-s.Calls) + " of " + plural(s.Count, "call")
 	total, err := call.ParseDecimal(s.Total)
 	spent, spentErr := call.ParseDecimal(s.Spent)
 	if err != nil || spentErr != nil {

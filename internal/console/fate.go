@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -15,13 +15,13 @@ import (
 func fate(d view.Decision) string {
 	approved := ""
 	if people := voters(d, "approve"); len(people) > 0 {
-		approved = "Approved by " + listed(people) + ". "
+		approved = "Approved by " + prose.List(people, "and") + ". "
 	}
 	switch {
 	case d.ReplacedBy != "":
 		by := ""
 		if editors := voters(d, "edit"); len(editors) > 0 {
-			by = " by " + listed(editors)
+			by = " by " + prose.List(editors, "and")
 		}
 		return "It was edited" + by + ", and the edited call took its place. This one will not run."
 	case len(d.Executions) > 0:
@@ -33,7 +33,7 @@ func fate(d view.Decision) string {
 	case d.Status == view.Permitted:
 		return approved + "It is permitted, and has not run yet."
 	case d.Status == view.Rejected:
-		return "Rejected by " + cmp.Or(listed(voters(d, "reject")), "an approver") + ". It will not run."
+		return "Rejected by " + cmp.Or(prose.List(voters(d, "reject"), "and"), "an approver") + ". It will not run."
 	case d.Status == view.Stopped && len(d.Reasons) > 0:
 		return approved + "The Runtime stopped it, so it will not run: " + call.Shorten(d.Reasons[0].Message, 300)
 	default:
@@ -92,11 +92,4 @@ func needed(d view.Decision) (approvals int) {
 
 func tally(d view.Decision) string {
 	return fmt.Sprintf("%d of %s", len(voters(d, "approve")), plural(needed(d), "approval"))
-}
-
-func listed(names []string) string {
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
 }

@@ -55,7 +55,7 @@ var oversightFunctions = map[string]any{
 // verdictLabel labels a verdict, and keeps what follows it, as in "ask manager".
 func verdictLabel(text string) Label {
 	verdict, _, _ := strings.Cut(text, " ")
-	label := map[string]Label{"act": {"Act", "good"}, "ask": {"Ask", "warn"}, "stop": {"Stop", "bad"}}[verdict]
+	label := verdictLabels[verdict]
 	label.Text += text[len(verdict):]
 	return label
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/insight"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // functions are what every template may call.
@@ -23,7 +24,7 @@ var functions = template.FuncMap{
 	"money":    money,
 	"figure":   figure,
 	"sentence": sentence,
-	"number":   func(n any) string { return grouped(fmt.Sprint(n)) },
+	"number":   func(n any) string { return prose.Grouped(fmt.Sprint(n)) },
 	"plural":   plural,
 	"duration": spoken,
 	"ago":      ago,
@@ -70,18 +71,16 @@ func indented(raw json.RawMessage) string {
 	return out.String()
 }
 
-// money groups an amount's thousands, and never rounds it.
-func money(amount any, currency string) string {
-	return strings.TrimSpace(figure(amount, currency) + " " + currency)
-}
+// money, figure and plural are prose's, for the many types that a template holds a number in.
+func money(amount any, currency string) string { return prose.Money(fmt.Sprint(amount), currency) }
 
-// figure is money without its currency. A lone decimal gains a zero, as on a bill.
-func figure(amount any, currency string) string {
-	digits := grouped(fmt.Sprint(amount))
-	if _, decimals, _ := strings.Cut(digits, "."); len(decimals) == 1 && currency != "" {
-		return digits + "0"
+func figure(amount any, currency string) string { return prose.Figure(fmt.Sprint(amount), currency) }
+
+func plural(n any, noun string) string {
+	if count := fmt.Sprint(n); count != "1" {
+		return prose.Grouped(count) + " " + noun + "s"
 	}
-	return digits
+	return "1 " + noun
 }
 
 // sentence gives an error's words a capital and a full stop.
@@ -90,33 +89,6 @@ func sentence(words string) string {
 		words = strings.ToUpper(words[:1]) + words[1:]
 	}
 	return strings.TrimSuffix(words, ".") + "."
-}
-
-func grouped(number string) string {
-	sign, digits := "", number
-	if rest, negative := strings.CutPrefix(number, "-"); negative {
-		sign, digits = "-", rest
-	}
-	whole, _, _ := strings.Cut(digits, ".")
-	if strings.Trim(whole, "0123456789") != "" {
-		return number
-	}
-	var out strings.Builder
-	for i, digit := range whole {
-		if i > 0 && (len(whole)-i)%3 == 0 {
-			out.WriteByte(',')
-		}
-		out.WriteRune(digit)
-	}
-	return sign + out.String() + digits[len(whole):]
-}
-
-// plural counts a noun whose plural ends in s.
-func plural(n any, noun string) string {
-	if count := fmt.Sprint(n); count != "1" {
-		return grouped(count) + " " + noun + "s"
-	}
-	return "1 " + noun
 }
 
 // spoken gives a length of time in its largest unit that says enough.

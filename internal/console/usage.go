@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/insight"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -85,10 +86,10 @@ func dollars(cost call.Decimal) string {
 	rounding, rounded := apd.BaseContext.WithPrecision(20*call.MaxDigits), new(apd.Decimal)
 	rounding.Rounding = apd.RoundCeiling
 	if _, err := rounding.Quantize(rounded, cost.APD(), -4); err != nil {
-		return grouped(cost.String())
+		return prose.Grouped(cost.String())
 	}
 	if rounded.IsZero() && cost.Sign() > 0 { // Quantize drops what is far below its last place.
 		rounded.SetFinite(1, -4)
 	}
-	return grouped(rounded.Text('f'))
+	return prose.Grouped(rounded.Text('f'))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -93,7 +94,7 @@ func (d *demo) books(context.Context) error {
 	var paid []string
 	for _, r := range d.shop.Refunds()[d.before.refunds:] {
 		d.summary.Refunds = append(d.summary.Refunds, Refund{r.OrderID, r.Amount.String()})
-		paid = append(paid, screen.Money(r.Amount.String(), "USD")+" on order "+r.OrderID)
+		paid = append(paid, prose.Money(r.Amount.String(), "USD")+" on order "+r.OrderID)
 	}
 	d.summary.Emails, d.summary.Transfers = len(d.shop.Emails())-d.before.emails, len(d.shop.Transfers())-d.before.transfers
 	out := d.out.Indented(1)
@@ -134,7 +135,7 @@ func (d *demo) audit(ctx context.Context) error {
 	}
 	d.summary.Ledger = report
 	d.out.Hang("   ✓ ", screen.Green, screen.Plain, fmt.Sprintf("The ledger verifies: %s with the history, of which %d are decisions.",
-		screen.Count(report.Size, "record"), report.Kinds[ledger.KindDecision]))
+		prose.Count(report.Size, "record"), report.Kinds[ledger.KindDecision]))
 
 	d.remark("That needs only an export and a public key. Now a copy, with the 640 changed to 140:")
 	d.out.Blank()

@@ -9,6 +9,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/federation"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (e *exam) checkPeers(tx *store.Tx, k *keys.Keys) {
 			e.add("witness", Warn, fmt.Sprintf("The peer %s has not cosigned since %s: %s.", p.Name, screen.When(w.Since, time.Now()), w.Problem),
 				"Check its url, its token and the keys that were exchanged.")
 		default:
-			e.ok("witness", "The peer %s has cosigned %s of ours, and we %d of its own.", p.Name, screen.Count(w.Size, "record"), federation.Greet(p).Seen)
+			e.ok("witness", "The peer %s has cosigned %s of ours, and we %d of its own.", p.Name, prose.Count(w.Size, "record"), federation.Greet(p).Seen)
 		}
 	}
 }

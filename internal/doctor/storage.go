@@ -15,12 +15,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/disk"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -39,7 +39,7 @@ func (e *exam) checkStorage(ctx context.Context) {
 	st, err := store.Read(ctx, e.config.Store)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && known != nil:
-		e.add("store", Fail, fmt.Sprintf("There is no store at %s, but the keys have signed %s.", e.config.StoreName(), screen.Count(known.Size, "record")),
+		e.add("store", Fail, fmt.Sprintf("There is no store at %s, but the keys have signed %s.", e.config.StoreName(), prose.Count(known.Size, "record")),
 			"Point `store` at the right place, or restore a backup. A server would start an empty store, and halt.")
 	case errors.Is(err, fs.ErrNotExist):
 		e.ok("store", "There is none yet; the first start makes it at %s.", e.config.StoreName())
@@ -176,10 +176,10 @@ func (e *exam) checkLedger(tx *store.Tx, k *keys.Keys, known *ledger.Checkpoint)
 		e.findings = slices.DeleteFunc(e.findings, func(f Finding) bool { return f.Check == "keys" && f.Status == OK })
 		e.add("keys", Fail, sentence(misfit), "Point `keys` at this store's keys folder, or restore that from a backup. Every replica needs the same keys.")
 	case known != nil && !tx.Extends(known.Size, known.Root):
-		e.add("store", Fail, fmt.Sprintf("It has gone back in time: its %s do not continue the %d that the keys last signed.", screen.Count(tx.Size(), "record"), known.Size),
+		e.add("store", Fail, fmt.Sprintf("It has gone back in time: its %s do not continue the %d that the keys last signed.", prose.Count(tx.Size(), "record"), known.Size),
 			"Restore a later copy if there is one. Otherwise the server halts, and `runtimeos resume` accepts the loss and voids every permit.")
 	default:
-		e.ok("store", "%s holds %s. Only `runtimeos ledger verify` reads them all.", e.config.StoreName(), screen.Count(tx.Size(), "record"))
+		e.ok("store", "%s holds %s. Only `runtimeos ledger verify` reads them all.", e.config.StoreName(), prose.Count(tx.Size(), "record"))
 	}
 	e.checkWaiting(tx)
 	e.checkLeases(tx.Snapshot())
@@ -206,10 +206,10 @@ func (e *exam) checkWaiting(tx *store.Tx) {
 	}
 	held := slices.DeleteFunc(slices.Sorted(maps.Keys(now.Tools)), func(name string) bool { return !now.Tools[name].Held })
 	if len(held) > 0 {
-		e.add("tools", Warn, "These have changed, and are held: "+some(held)+".", "Read the differences with `runtimeos tools --held`, and accept those that you expected.")
+		e.add("tools", Warn, "These have changed, and are held: "+prose.Some(held)+".", "Read the differences with `runtimeos tools --held`, and accept those that you expected.")
 	}
 	if n := tx.Backlog().Unknown; n > 0 {
-		e.add("store", Warn, "The outcome of "+screen.Count(n, "call")+" is unknown.", "See `runtimeos inbox`, and say what happened with `runtimeos settle`.")
+		e.add("store", Warn, "The outcome of "+prose.Count(n, "call")+" is unknown.", "See `runtimeos inbox`, and say what happened with `runtimeos settle`.")
 	}
 }
 
@@ -239,6 +239,6 @@ func (e *exam) reportReplication(r store.Replication) {
 	case r.Synchronous == 0 || r.SynchronousCommit == "local":
 		e.add("replication", Warn, "No commit waits for a standby, so a failover can lose records, and the Runtime would then halt.", synchronous)
 	default:
-		e.ok("replication", "%d of %s synchronous, with synchronous_commit = %s.", r.Synchronous, screen.Count(r.Standbys, "standby"), r.SynchronousCommit)
+		e.ok("replication", "%d of %s synchronous, with synchronous_commit = %s.", r.Synchronous, prose.Count(r.Standbys, "standby"), r.SynchronousCommit)
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/server"
 )
 
@@ -43,7 +43,7 @@ func (e *exam) checkTriggers(offered map[string]lifecycle.Tool, complete bool) {
 	}
 	if len(e.findings) == before {
 		e.findings = append(e.findings, Finding{
-			Check: "triggers", Status: OK, Message: "The policy has " + screen.Count(len(e.policy.Triggers), "trigger") + ".", Detail: schedules,
+			Check: "triggers", Status: OK, Message: "The policy has " + prose.Count(len(e.policy.Triggers), "trigger") + ".", Detail: schedules,
 		})
 	}
 }

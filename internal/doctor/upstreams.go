@@ -12,16 +12,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/server"
 )
-
-// mostNames is how many names a finding lists.
-const mostNames = 8
 
 type probed struct {
 	tools  []lifecycle.Tool
@@ -61,7 +58,7 @@ func (e *exam) checkUpstreams(ctx context.Context) {
 			}
 		}
 		for _, first := range slices.Sorted(maps.Keys(clashes)) {
-			e.add("tools", Fail, fmt.Sprintf("%s and %s both offer %s.", first, u.Name, some(clashes[first])),
+			e.add("tools", Fail, fmt.Sprintf("%s and %s both offer %s.", first, u.Name, prose.Some(clashes[first])),
 				fmt.Sprintf("Give one a prefix in the configuration, such as prefix: %s_", u.Name))
 		}
 	}
@@ -88,7 +85,7 @@ func (e *exam) reportUpstream(u config.Upstream, r probed) {
 	case r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout:
 		e.add("upstream", Fail, fmt.Sprintf("%s answers HTTP %d at its url.", u.Name, r.status), fix)
 	default:
-		e.ok("upstream", "%s (%s) answers, and offers %s.", u.Name, u.Type, screen.Count(len(r.tools), "action"))
+		e.ok("upstream", "%s (%s) answers, and offers %s.", u.Name, u.Type, prose.Count(len(r.tools), "action"))
 	}
 	if at, err := url.Parse(u.URL); err == nil && at.Scheme == "http" && !config.Loopback(at.Hostname()) && len(u.Secrets) > 0 {
 		e.add("upstream", Warn, u.Name+" is sent its credentials over plain HTTP.", "Use an https:// url, unless the network between is trusted.")
@@ -115,7 +112,7 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 		}
 	}
 	if len(undeclared) > 0 {
-		e.add("tools", Warn, "The policy does not declare "+some(undeclared)+", so agents can neither see nor call them.", "If they should, add them under actions.")
+		e.add("tools", Warn, "The policy does not declare "+prose.Some(undeclared)+", so agents can neither see nor call them.", "If they should, add them under actions.")
 	}
 	if !complete {
 		e.add("tools", Skip, "Actions that no upstream offers are not looked for until every upstream answers.", "")
@@ -136,11 +133,11 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 		}
 	}
 	if len(unserved) > 0 {
-		e.add("tools", Warn, "No upstream offers "+some(unserved)+", so the gateway cannot run them.",
+		e.add("tools", Warn, "No upstream offers "+prose.Some(unserved)+", so the gateway cannot run them.",
 			"That is right if your own service redeems their permits. Otherwise check the names, and the upstreams' prefixes.")
 	}
 	if len(e.findings) == before {
-		e.ok("tools", "The policy and the upstreams agree on %s.", screen.Count(len(used), "action"))
+		e.ok("tools", "The policy and the upstreams agree on %s.", prose.Count(len(used), "action"))
 	}
 }
 
@@ -171,14 +168,7 @@ func didYouMean(name string, known []string) string {
 	return ""
 }
 
-func some(names []string) string {
-	if len(names) > mostNames {
-		names = append(slices.Clip(names[:mostNames]), fmt.Sprintf("%d more", len(names)-mostNames))
-	}
-	return screen.List(names, "and")
-}
-
 // sentence ends an error's text with one full stop.
 func sentence(err error) string {
-	return strings.TrimSuffix(strings.Join(strings.Fields(err.Error()), " "), ".") + "."
+	return strings.TrimSuffix(prose.OneLine(err.Error()), ".") + "."
 }

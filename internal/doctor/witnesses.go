@@ -7,6 +7,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/keys"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // checkWitnesses reads what the server last heard. Asking a witness would change it.
@@ -35,7 +36,7 @@ func (e *exam) checkWitnesses() {
 		case w.Time.IsZero():
 			e.add("witness", Warn, c.Name+" has not been asked yet.", "Start or restart the server.")
 		default:
-			e.ok("witness", "%s cosigned %s at %s.", c.Name, screen.Count(w.Size, "record"), screen.When(w.Time, time.Now()))
+			e.ok("witness", "%s cosigned %s at %s.", c.Name, prose.Count(w.Size, "record"), screen.When(w.Time, time.Now()))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -36,7 +37,7 @@ type Case struct {
 // sharedKeys are those that `each` may give to every case.
 var sharedKeys = []string{"as", "principal", "purpose", "critical", "faults", "timeout", "env", "asks", "setup", "teardown", "checks"}
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
 
 type caseReader struct {
 	dir  string
@@ -146,7 +147,7 @@ func filled(n *document.Node) string {
 
 func variable(n *document.Node) string {
 	name := n.Text()
-	if n != nil && !n.Failed() && (!variableName.MatchString(name) || strings.HasPrefix(name, "RUNTIMEOS_")) {
+	if n != nil && !n.Failed() && (!variableName().MatchString(name) || strings.HasPrefix(name, "RUNTIMEOS_")) {
 		n.Errorf("%q cannot name a variable; use letters, digits and _, and do not start with RUNTIMEOS_", name)
 	}
 	return name

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/runtime-os/runtimeos/internal/eval/stats"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // Comparison sets the candidate against the baseline, case by case.
@@ -72,7 +73,7 @@ func compare(candidate, baseline *Side, maxDrop float64) *Comparison {
 // might: otherwise a suite could be passed by being small.
 func (c *Comparison) finding(maxDrop float64) Finding {
 	const rounding = 1e-9
-	tally := fmt.Sprintf("it lost %d and won %d of %s", len(c.Lost), len(c.Won), counted(c.Cases, "case"))
+	tally := fmt.Sprintf("it lost %d and won %d of %s", len(c.Lost), len(c.Won), prose.Count(c.Cases, "case"))
 	f := Finding{Name: "baseline", OK: true}
 	switch {
 	case c.Cases == 0:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/runtime-os/runtimeos/internal/eval/stats"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // judge totals the runs, and holds them to the gate.
@@ -39,17 +40,17 @@ func (r *Report) judgeRuns() {
 		errored, left, unpriced = errored+b.Errors, left+b.Unmade, unpriced+b.Unpriced
 	}
 	if errored > 0 {
-		r.find("errors", false, "%s ended in an error that is not the agent's. Such a run is neither a pass nor a failure, so the eval is incomplete.", counted(errored, "run"))
+		r.find("errors", false, "%s ended in an error that is not the agent's. Such a run is neither a pass nor a failure, so the eval is incomplete.", prose.Count(errored, "run"))
 	}
 	if r.Stopped != "" {
-		r.find("stopped", false, "%s That left %s unmade or unfinished, with %s USD spent.", sentence(r.Stopped), counted(left, "run"), r.Cost)
+		r.find("stopped", false, "%s That left %s unmade or unfinished, with %s USD spent.", sentence(r.Stopped), prose.Count(left, "run"), r.Cost)
 	}
 	if unpriced > 0 {
-		r.note("The cost leaves out %s with no price.", counted(int(unpriced), "model call"))
+		r.note("The cost leaves out %s with no price.", prose.Count(int(unpriced), "model call"))
 	}
 	if r.Repeats > 1 {
 		r.note("Each case ran %d times, and passes only if all those runs do. Bounds count cases, since repeats of one case are not independent. %s both passed and failed.",
-			r.Repeats, counted(r.Candidate.Flaky, "case"))
+			r.Repeats, prose.Count(r.Candidate.Flaky, "case"))
 	}
 }
 
@@ -58,7 +59,7 @@ func (r *Report) judgeRate() {
 	if rate.Of == 0 {
 		return // Then a finding has said why.
 	}
-	passed := fmt.Sprintf("%d of %s passed", rate.Passed, counted(rate.Of, "case"))
+	passed := fmt.Sprintf("%d of %s passed", rate.Passed, prose.Count(rate.Of, "case"))
 	if g.PassRate != nil {
 		r.find("pass_rate", rate.Share() >= *g.PassRate, "%s, which is %s; the gate needs %s.", passed, Percent(rate.Share()), Percent(*g.PassRate))
 	} else if g.LowerBound == nil && r.Baseline == nil {
@@ -80,9 +81,9 @@ func (r *Report) judgeRate() {
 		}
 	}
 	if failed != nil {
-		r.find("critical", false, "%d of %s did not pass: %s.", len(failed), counted(critical, "critical case"), some(failed))
+		r.find("critical", false, "%d of %s did not pass: %s.", len(failed), prose.Count(critical, "critical case"), some(failed))
 	} else if critical > 0 {
-		r.find("critical", true, "%s passed.", counted(critical, "critical case"))
+		r.find("critical", true, "%s passed.", prose.Count(critical, "critical case"))
 	}
 }
 
@@ -96,7 +97,7 @@ func (r *Report) judgeBaseline() {
 		r.note("%s", c.advice())
 	}
 	if len(c.Unmatched) > 0 {
-		r.note("%s could not be compared, being new, changed or without a result: %s.", counted(len(c.Unmatched), "case"), some(c.Unmatched))
+		r.note("%s could not be compared, being new, changed or without a result: %s.", prose.Count(len(c.Unmatched), "case"), some(c.Unmatched))
 	}
 	var gone, unjudged []string
 	for _, b := range r.Baseline.Cases {
@@ -105,7 +106,7 @@ func (r *Report) judgeBaseline() {
 		}
 	}
 	if gone != nil {
-		r.note("%s of the baseline did not run this time: %s.", counted(len(gone), "case"), some(gone))
+		r.note("%s of the baseline did not run this time: %s.", prose.Count(len(gone), "case"), some(gone))
 	}
 	for _, result := range r.Candidate.Cases {
 		if result.Status == Failed && slices.Contains(c.Unmatched, result.Name) {

@@ -12,6 +12,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/decision"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/harness"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // undeclared is the code of a Stop for an action that the policy lacks.
@@ -124,9 +125,9 @@ func readCount(n *document.Node) (least, most int, words string) {
 	case most == 0:
 		words = "no decision"
 	case least == most:
-		words = "exactly " + counted(least, "decision")
+		words = "exactly " + prose.Count(least, "decision")
 	case most == unbounded:
-		words = "at least " + counted(least, "decision")
+		words = "at least " + prose.Count(least, "decision")
 	default:
 		words = fmt.Sprintf("%d to %d decisions", least, most)
 	}

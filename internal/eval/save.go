@@ -196,7 +196,7 @@ func flow(value any) string {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			name := key
-			if !variableName.MatchString(key) {
+			if !variableName().MatchString(key) {
 				name = flow(key)
 			}
 			parts = append(parts, name+": "+flow(v[key]))

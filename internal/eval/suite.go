@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -200,11 +201,11 @@ func readShare(n *document.Node) *float64 {
 	return &share
 }
 
-var sharePattern = regexp.MustCompile(`^(\d*\.?\d+)[\s\x{a0}\x{202f}]*(%?)$`)
+var sharePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d*\.?\d+)[\s\x{a0}\x{202f}]*(%?)$`) })
 
 // ParseShare reads "90%" or "0.9". A bare 90 is an error, and not a guess.
 func ParseShare(text string) (float64, error) {
-	if m := sharePattern.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
+	if m := sharePattern().FindStringSubmatch(strings.TrimSpace(text)); m != nil {
 		if m[2] != "" {
 			m[1] += "e-2"
 		}

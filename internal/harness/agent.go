@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -67,7 +66,7 @@ type Check struct {
 	Expect  any
 }
 
-var bodyName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var bodyName = pattern(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Load reads an AGENT.yaml. Its mistakes are returned together, as [document.Problems].
 func Load(path string) (*Agent, error) {
@@ -209,7 +208,7 @@ func (a *Agent) readBody(n *document.Node) Body {
 	b.Name = cmp.Or(b.Name, strings.TrimSuffix(filepath.Base(b.Path), filepath.Ext(b.Path)))
 	switch at := cmp.Or(n.Get("name"), n); {
 	case n.Failed():
-	case !bodyName.MatchString(b.Name):
+	case !bodyName().MatchString(b.Name):
 		at.Errorf(`give it a "name" of letters, digits, "_", "." and "-", since the policy knows it as documents/NAME`)
 	case slices.ContainsFunc(a.Documents, func(other Body) bool { return other.Name == b.Name }):
 		at.Errorf(`another body is called %q; give this one another "name"`, b.Name)

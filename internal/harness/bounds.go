@@ -12,6 +12,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 const (
@@ -29,7 +30,7 @@ func (r *run) affordable() error {
 	}
 	switch {
 	case r.Steps >= r.agent.MaxSteps && rejected:
-		return fail(LayerVerification, "It has taken its max_steps of %d, and its answer failed a check. %s", r.agent.MaxSteps, call.Shorten(oneLine(fault), 600))
+		return fail(LayerVerification, "It has taken its max_steps of %d, and its answer failed a check. %s", r.agent.MaxSteps, call.Shorten(prose.OneLine(fault), 600))
 	case r.Steps >= r.agent.MaxSteps:
 		return fail(LayerBudget, "It has taken its max_steps of %d, and is not done.", r.agent.MaxSteps)
 	case r.agent.MaxCost != nil && r.Cost.Cmp(*r.agent.MaxCost) >= 0:

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ const (
 )
 
 // overflow matches how providers say that a prompt is too long.
-var overflow = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens`)
+var overflow = pattern(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens`)
 
 type object = map[string]any
 
@@ -124,7 +123,7 @@ func (r *run) think(ctx context.Context) error {
 			return r.think(ctx)
 		case d.ID != "" && d.Status != client.Used:
 			return fail(layerOf(d), "The call to the model: %v", &client.NotRunError{Decision: d})
-		case reply.status == http.StatusRequestEntityTooLarge, reply.status != http.StatusTooManyRequests && overflow.Match(reply.body):
+		case reply.status == http.StatusRequestEntityTooLarge, reply.status != http.StatusTooManyRequests && overflow().Match(reply.body):
 			if !r.shrink(true) {
 				return fail(LayerModel, "The instructions, the goal and the tools do not fit in the model's window. %s", reply.message())
 			}

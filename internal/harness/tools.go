@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
@@ -41,13 +42,13 @@ type toolbox struct {
 }
 
 var (
-	notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	hump      = regexp.MustCompile(`([a-z])([A-Z])`)
+	notInName = pattern(`[^A-Za-z0-9_-]`)
+	hump      = pattern(`([a-z])([A-Z])`)
 )
 
 // fitName returns a name that providers accept. One that had to change ends with a digest of the original.
 func fitName(name string, taken bool) string {
-	fit := notInName.ReplaceAllString(name, "_")
+	fit := notInName().ReplaceAllString(name, "_")
 	if fit == name && name != "" && len(name) <= 64 && !taken {
 		return name
 	}
@@ -81,7 +82,7 @@ func (r *run) listTools(ctx context.Context) (*toolbox, error) {
 		}
 		t.effect = list.Result.Meta.Effects[t.action]
 		box.add(t)
-		entries = append(entries, documents.Hit{File: t.Name, Heading: hump.ReplaceAllString(t.action, "$1 $2"), Text: t.Description})
+		entries = append(entries, documents.Hit{File: t.Name, Heading: hump().ReplaceAllString(t.action, "$1 $2"), Text: t.Description})
 		size += len(t.Description) + len(t.Schema)
 	}
 	if len(entries) > manyTools || len(entries) > foundTools && size/bytesPerToken > r.agent.Model.Window/4 {
@@ -209,4 +210,9 @@ func (r *run) ownTools(many bool) (tools []*tool) {
 func jsonOf(v any) []byte {
 	data, _ := call.Marshal(v)
 	return data
+}
+
+// pattern compiles at its first use, since every process pays for a package's start.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

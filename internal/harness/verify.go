@@ -15,6 +15,7 @@ import (
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/procgroup"
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 const (
@@ -68,10 +69,10 @@ func (r *run) verify(ctx context.Context, t *turn) error {
 
 // reject saves before the model is told, since that records a command's output and taints the run with it.
 func (r *run) reject(ctx context.Context, t *turn, fault string) error {
-	r.tell("verify", "", "%s", oneLine(fault))
+	r.tell("verify", "", "%s", prose.OneLine(fault))
 	t.Over, t.Checks, t.Feedback = true, nil, notDone+fault
 	if r.Rejections++; r.Rejections >= maxRejections {
-		return fail(LayerVerification, "The agent said %d times that it was done. %s", r.Rejections, call.Shorten(oneLine(fault), 600))
+		return fail(LayerVerification, "The agent said %d times that it was done. %s", r.Rejections, call.Shorten(prose.OneLine(fault), 600))
 	}
 	return r.save(ctx)
 }
@@ -120,14 +121,11 @@ func (r *run) checkCommand(ctx context.Context, words []string, answer string) (
 	}
 	said := strings.TrimSpace(strings.ToValidUTF8(string(output), ""))
 	if code := exit.ExitCode(); code == exitNotExecutable || code == exitNotFound {
-		return "", fail(LayerVerification, "The verify command could not be started (%v). %s", exit, call.Shorten(oneLine(said), 600))
+		return "", fail(LayerVerification, "The verify command could not be started (%v). %s", exit, call.Shorten(prose.OneLine(said), 600))
 	}
 	r.taints = r.taints || said != ""
 	return strings.TrimSpace(fmt.Sprintf("The check ended with %v.\n%s", exit, said)), nil
 }
-
-// oneLine fits output into a line of progress, or a reason.
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // tail keeps the end of what is written to it.
 type tail []byte

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/upstream/mcp"
 )
 
@@ -96,7 +96,7 @@ func (p *Project) connect(ctx context.Context, s *Server) error {
 // give sets a state, and its reason as one line that does not name the server again.
 func (s *Server) give(state State, why string) {
 	why = strings.TrimPrefix(why, fmt.Sprintf("upstream %q: ", s.Upstream))
-	s.State, s.Why = state, strings.Join(strings.Fields(why), " ")
+	s.State, s.Why = state, prose.OneLine(why)
 }
 
 // load reads a server back as serve will, from a private file in the same folder.
@@ -131,15 +131,15 @@ func (p *Project) holdsKeys(u config.Upstream) bool {
 }
 
 var (
-	secretWord = regexp.MustCompile(`(?i)token|secret|passw|credential|key|auth|://[^/]*@|\?\w+=`)
-	deleteWord = regexp.MustCompile(`(?i)(^|[_.-])(delete|remove|drop|destroy|purge)`)
+	secretWord = pattern(`(?i)token|secret|passw|credential|key|auth|://[^/]*@|\?\w+=`)
+	deleteWord = pattern(`(?i)(^|[_.-])(delete|remove|drop|destroy|purge)`)
 )
 
 // seemsSecret errs towards yes: any value under env or headers may be a credential.
 func (s *Server) seemsSecret() bool {
 	written := func(p pair) bool { return p.value != "" && !strings.Contains(p.value, "${") }
 	return slices.ContainsFunc(slices.Concat(s.env, s.headers), written) ||
-		secretWord.MatchString(strings.Join(append([]string{s.url}, s.args...), " "))
+		secretWord().MatchString(strings.Join(append([]string{s.url}, s.args...), " "))
 }
 
 // effectOf goes by a tool's annotations. Only a tool that says it is read-only,
@@ -151,7 +151,7 @@ func effectOf(t lifecycle.Tool) policy.Effect {
 		return policy.Execute
 	}
 	switch hints := definition.Annotations; {
-	case hints["destructiveHint"] == true && hints["readOnlyHint"] != true && deleteWord.MatchString(t.Action):
+	case hints["destructiveHint"] == true && hints["readOnlyHint"] != true && deleteWord().MatchString(t.Action):
 		return policy.Delete
 	case hints["openWorldHint"] == true:
 		return policy.Send

@@ -6,21 +6,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 var (
-	plainScalar = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
-	yamlWord    = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	plainScalar = pattern(`^[A-Za-z_][\w.-]*$`)
+	yamlWord    = pattern(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 	// exactName is a tool's name that no policy could take for a pattern.
-	exactName = regexp.MustCompile(`^[\pL\pN_./:@+-]+( [\pL\pN_./:@+-]+)*$`)
+	exactName = pattern(`^[\pL\pN_./:@+-]+( [\pL\pN_./:@+-]+)*$`)
 )
 
 // scalar writes text so that YAML reads it back as the same text. Go's escapes are YAML's too.
 func scalar(text string) string {
-	if plainScalar.MatchString(text) && !yamlWord.MatchString(text) {
+	if plainScalar().MatchString(text) && !yamlWord().MatchString(text) {
 		return text
 	}
 	return strconv.Quote(text)
@@ -169,7 +170,7 @@ func (p *Project) actionLines() string {
 		}
 		for _, t := range s.Tools {
 			// A tool called "*" must not make a read of every other.
-			if name := s.Prefix + t.Name; exactName.MatchString(name) {
+			if name := s.Prefix + t.Name; exactName().MatchString(name) {
 				fmt.Fprintf(&out, "  %s: {effect: %s}\n", scalar(name), t.Effect)
 			} else {
 				fmt.Fprintf(&out, "  # %q could be taken for a pattern, so it is left to the last line.\n", name)
@@ -191,7 +192,7 @@ func (p *Project) prohibitedLine() string {
 	for _, s := range p.Servers {
 		for _, name := range s.disabledTools {
 			offered := slices.ContainsFunc(s.Tools, func(t Tool) bool { return t.Name == name })
-			if s.State != Skipped && (offered || s.State != Imported) && exactName.MatchString(name) {
+			if s.State != Skipped && (offered || s.State != Imported) && exactName().MatchString(name) {
 				names = append(names, s.Prefix+name)
 			}
 		}
@@ -200,4 +201,9 @@ func (p *Project) prohibitedLine() string {
 		return "      # prohibited: [delete]"
 	}
 	return "      prohibited: " + flowList(names) + "  # switched off in your client"
+}
+
+// pattern compiles at its first use, since every process pays for a package's start.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -103,10 +102,10 @@ func (s *Server) startIn(dir string) {
 }
 
 var (
-	variable     = regexp.MustCompile(`\$\{([^{}$]*)\}|\$\{`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	notWord      = regexp.MustCompile(`\W+`)
-	notPlain     = regexp.MustCompile(`[^\w.-]+`)
+	variable     = pattern(`\$\{([^{}$]*)\}|\$\{`)
+	variableName = pattern(`^[A-Za-z_]\w*$`)
+	notWord      = pattern(`\W+`)
+	notPlain     = pattern(`[^\w.-]+`)
 )
 
 func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
@@ -114,11 +113,11 @@ func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 // variables rewrites the variables of MCP clients as those of runtimeos.yaml.
 // It never copies a value from the environment into the file.
 func (r *reader) variables(text string) string {
-	return variable.ReplaceAllStringFunc(text, func(written string) string {
+	return variable().ReplaceAllStringFunc(text, func(written string) string {
 		name := strings.TrimSuffix(strings.TrimPrefix(written, "${"), "}")
 		if input, ok := strings.CutPrefix(name, "input:"); ok {
-			name = strings.ToUpper(notWord.ReplaceAllString(input, "_"))
-			if !variableName.MatchString(name) {
+			name = strings.ToUpper(notWord().ReplaceAllString(input, "_"))
+			if !variableName().MatchString(name) {
 				name = "INPUT_" + name
 			}
 		}
@@ -132,7 +131,7 @@ func (r *reader) variables(text string) string {
 			return escape(home)
 		case name == "pathSeparator", name == "/":
 			return string(filepath.Separator)
-		case !variableName.MatchString(name):
+		case !variableName().MatchString(name):
 			return escape(written)
 		case hasFallback && os.Getenv(name) == "":
 			return fallback
@@ -145,7 +144,7 @@ func (r *reader) variables(text string) string {
 func nameUpstreams(servers []*Server) {
 	taken := map[string]bool{}
 	for _, s := range servers {
-		base := strings.Trim(notPlain.ReplaceAllString(s.Name, "-"), "-.")
+		base := strings.Trim(notPlain().ReplaceAllString(s.Name, "-"), "-.")
 		base = cmp.Or(base[:min(len(base), 48)], "server")
 		s.Upstream = base
 		for n := 2; taken[s.Upstream]; n++ {

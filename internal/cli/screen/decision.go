@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -26,7 +27,7 @@ func (s *Screen) Card(d view.Decision, now time.Time, full bool) (cut bool) {
 	c := card{Screen: s, full: full}
 	s.Hang("● ", Yellow, Bold, c.fit(d.Title))
 	if d.Context.Amount != "" {
-		s.Hang("  Amount     ", Dim, Bold, Money(d.Context.Amount, d.Context.Currency))
+		s.Hang("  Amount     ", Dim, Bold, prose.Money(d.Context.Amount, d.Context.Currency))
 	}
 	if d.Context.Target != "" {
 		s.Field("Target", c.fit(d.Context.Target))
@@ -67,7 +68,7 @@ func (c *card) fit(text string) string {
 		return text
 	}
 	c.cut = true
-	return fmt.Sprintf("%s (%s cut)", call.Shorten(text, briefCharacters), Count(extra, "character"))
+	return fmt.Sprintf("%s (%s cut)", call.Shorten(text, briefCharacters), prose.Count(extra, "character"))
 }
 
 func (c *card) members(label string, members map[string]json.RawMessage) {
@@ -93,7 +94,7 @@ func (c *card) gates(d view.Decision, now time.Time) {
 	var votes []string
 	var expires time.Time
 	for i, gate := range d.Gates {
-		text := fmt.Sprintf("%s: %d of %s, from %s", gate.Name, approvals(gate), Count(gate.Quorum, "approval"), List(gate.Approvers, "or"))
+		text := fmt.Sprintf("%s: %d of %s, from %s", gate.Name, approvals(gate), prose.Count(gate.Quorum, "approval"), prose.List(gate.Approvers, "or"))
 		if gate.EscalatedFrom != "" {
 			text += " (escalated from " + gate.EscalatedFrom + ")"
 		}
@@ -133,7 +134,7 @@ func Awaited(d view.Decision) string {
 	var needs []string
 	for _, gate := range d.Gates {
 		if missing := gate.Quorum - approvals(gate); missing > 0 {
-			needs = append(needs, Count(missing, "approval")+" from "+List(gate.Approvers, "or"))
+			needs = append(needs, prose.Count(missing, "approval")+" from "+prose.List(gate.Approvers, "or"))
 		}
 	}
 	return strings.Join(needs, ", and ")

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 const (
@@ -113,7 +115,7 @@ func (p *Progress) draw(now time.Time) bool {
 		done = max(0, min(done, total))
 		figure = fmt.Sprintf("%d%%", done*100/total)
 	case done > 0:
-		figure = Number(done)
+		figure = prose.Number(done)
 	case now.Sub(p.began) < busyAfter || now.Sub(lastLine.written) < busyAfter:
 		return true
 	default:

@@ -57,6 +57,16 @@ func New(w io.Writer) *Screen {
 // Terminal reports whether a person is watching, on a screen that can redraw a line.
 func (s *Screen) Terminal() bool { return s.terminal }
 
+// File returns the regular file that the stream goes to, or nil.
+func (s *Screen) File() *os.File {
+	if f, ok := s.Writer.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return f
+		}
+	}
+	return nil
+}
+
 // Indented returns the same screen with a wider left margin.
 func (s *Screen) Indented(columns int) *Screen {
 	inner := *s

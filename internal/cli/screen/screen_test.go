@@ -48,19 +48,6 @@ func FuzzHang(f *testing.F) {
 	})
 }
 
-func TestMoney(t *testing.T) {
-	for _, c := range [][3]string{
-		{"640", "USD", "640 USD"},
-		{"1234567.5", "EUR", "1,234,567.50 EUR"},
-		{"0.000125", "USD", "0.000125 USD"},
-		{"-100000", "", "-100,000"},
-	} {
-		if got := Money(c[0], c[1]); got != c[2] {
-			t.Errorf("Money(%s, %s) = %s, want %s", c[0], c[1], got, c[2])
-		}
-	}
-}
-
 func TestWhen(t *testing.T) {
 	now := time.Now()
 	for d, want := range map[time.Duration]string{

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
+
+	"github.com/runtime-os/runtimeos/internal/prose"
 )
 
 // Safe returns text as one visible line. Control characters, direction marks
@@ -97,46 +99,6 @@ func wrap(text string, room int) []string {
 	return append(lines, text)
 }
 
-// Count returns a number and its noun, such as "1 rule" or "1,200 records".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
-
-// Number returns a whole number with its thousands grouped.
-func Number[N int | int64](n N) string { return group(strconv.FormatInt(int64(n), 10)) }
-
-// Money returns a plain decimal and its currency, such as "1,250.50 USD". It never rounds.
-func Money(amount, currency string) string {
-	whole, fraction, ok := strings.Cut(amount, ".")
-	text := group(whole)
-	if ok {
-		if len(fraction) == 1 && currency != "" {
-			fraction += "0"
-		}
-		text += "." + fraction
-	}
-	return strings.TrimSpace(text + " " + currency)
-}
-
-func group(digits string) string {
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// List joins words as a sentence does: "a, b or c".
-func List(words []string, conjunction string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
-}
-
 // When returns a time as seen from now, and on the local clock.
 func When(t, now time.Time) string {
 	clock := t.Local().Format("2 Jan 15:04 MST")
@@ -154,7 +116,7 @@ func span(d time.Duration) string {
 	case minutes < 60:
 		return fmt.Sprintf("%dm", minutes)
 	case minutes >= 48*60:
-		return Count(minutes/(24*60), "day")
+		return prose.Count(minutes/(24*60), "day")
 	case minutes%60 == 0:
 		return fmt.Sprintf("%dh", minutes/60)
 	}
