@@ -31,7 +31,11 @@ func showAccount(out *screen.Screen, a *view.Account) {
 		field("Next", c.Next)
 	}
 	field("Time", fmt.Sprintf("model %s, tools %s, waiting for people %s", millis(a.ModelMS), millis(a.ToolMS), millis(a.PeopleMS)))
-	field("Cost", fmt.Sprintf("%s USD, for %s", a.Cost, prose.Count(a.Tokens, "token")))
+	cost := fmt.Sprintf("%s USD, for %s", a.Cost, prose.Count(a.Tokens, "token"))
+	if a.Unpriced > 0 {
+		cost += "; that lacks " + prose.Count(a.Unpriced, "call") + " with no price"
+	}
+	field("Cost", cost)
 	if a.Tainted {
 		field("Tainted", "It has seen untrusted text.")
 	}
@@ -46,6 +50,8 @@ func showAccount(out *screen.Screen, a *view.Account) {
 		}
 		if e.Cost != "" {
 			line += ", " + e.Cost + " USD"
+		} else if e.Unpriced {
+			line += ", unpriced"
 		}
 		out.Hang(fmt.Sprintf("  %-8s", e.Kind), screen.Cyan, style, line+"  "+e.Decision)
 		given := "args  "

@@ -30,6 +30,8 @@ func Account(tx *store.Tx, run *store.Run, calls []view.RunCall) *view.Account {
 		a.ModelMS, a.Tokens = a.ModelMS+e.TookMS, a.Tokens+e.Tokens
 		if cost, err := call.ParseDecimal(e.Cost); err == nil {
 			total = total.Add(cost)
+		} else if e.Unpriced {
+			a.Unpriced++
 		}
 	}
 	a.Cost = total.String()
@@ -73,6 +75,7 @@ func (f *File) Entry(tx *store.Tx, to Audience) view.RunCall {
 		if reports := f.Executions[i].Reports; f.Terms.Metered && len(reports) > 0 {
 			used := record.As[record.Outcome](tx.Record(reports[0]).Terms).Tokens
 			entry.Cost, entry.Tokens = e.Cost, used.Input+used.Output+used.CacheRead+used.CacheWrite
+			entry.Unpriced = e.Cost == "" && !f.Executions[i].Released
 			if entry.Layer != "" {
 				entry.Layer = "model"
 			}

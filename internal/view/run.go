@@ -23,6 +23,7 @@ type Account struct {
 	// Claim is set if the run has saved a state in the harness's form.
 	Claim    *Claim    `json:"claim,omitempty" doc:"What the harness says of the run."`
 	Cost     string    `json:"cost" doc:"Of its model calls, in USD."`
+	Unpriced int       `json:"unpriced_calls" doc:"The model calls that have no price, and add nothing to the cost."`
 	Tokens   int64     `json:"tokens"`
 	ModelMS  int64     `json:"model_ms"`
 	ToolMS   int64     `json:"tool_ms"`
@@ -57,6 +58,7 @@ type RunCall struct {
 	TookMS   int64  `json:"took_ms"`
 	WaitedMS int64  `json:"waited_ms,omitempty"`
 	Cost     string `json:"cost,omitempty"`
+	Unpriced bool   `json:"unpriced,omitempty" doc:"It is a model call that has no price."`
 	Tokens   int64  `json:"tokens,omitempty"`
 	// Given and Returned are excerpts.
 	Given    []string `json:"given,omitempty" doc:"A tool's arguments, or what was new in a model's prompt, as far as the ledger keeps it."`

@@ -41,6 +41,7 @@ func TestAnUnpricedModelIsNotFree(t *testing.T) {
 	out := d.Run("", "run", "agent.yaml", "Help.")
 	has(t, out.Stderr, "2 steps, unpriced")
 	lacks(t, out.Stderr, "USD")
+	has(t, d.Run("", "trace", r.Run).Stdout, "that lacks 1 call with no price", ", unpriced  dec_")
 }
 
 func TestACheckThatCannotStartIsNotTriedAgain(t *testing.T) {
