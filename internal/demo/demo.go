@@ -66,7 +66,9 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 	}
 	d := &demo{options: o, out: &out, summary: Summary{Refunds: []Refund{}}}
 	defer func() { err = errors.Join(err, d.close()) }()
-	if err := d.open(ctx); err != nil {
+	progress := d.out.Progress("Starting the shop, and playing two weeks of its history", 0)
+	err = d.open(ctx)
+	if progress.Done(); err != nil {
 		return Summary{}, fmt.Errorf("starting the demo: %w", err)
 	}
 	d.before.refunds, d.before.emails, d.before.transfers = len(d.shop.Refunds()), len(d.shop.Emails()), len(d.shop.Transfers())

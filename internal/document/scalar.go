@@ -29,6 +29,15 @@ func (n *Node) Text() string {
 	return text
 }
 
+// Filled is Text that must hold more than white space, if it is there at all.
+func (n *Node) Filled() string {
+	text := n.Text()
+	if strings.TrimSpace(text) == "" && !n.Failed() {
+		n.Errorf("this is empty; give it a value")
+	}
+	return text
+}
+
 func (n *Node) scalar(want string) (string, bool) {
 	if n == nil {
 		return "", false

@@ -62,7 +62,7 @@ func LoadAgent(path string) (*Agent, error) {
 
 func readCommandAgent(n *document.Node, dir, label string) *Agent {
 	n.Keys("agent", "command")
-	return &Agent{Label: label, Name: filled(n.Require("agent")), command: readCommand(n.Require("command"), dir)}
+	return &Agent{Label: label, Name: n.Require("agent").Filled(), command: readCommand(n.Require("command"), dir)}
 }
 
 // play returns an error if the agent could not be tried.

@@ -49,7 +49,7 @@ type caseReader struct {
 func (r caseReader) read(list *document.Node) (cases []Case) {
 	for _, n := range list.Items() {
 		n.Keys(slices.Concat([]string{"name", "task"}, sharedKeys)...)
-		c := Case{Name: filled(n.Require("name")), Timeout: defaultTimeout}
+		c := Case{Name: n.Require("name").Filled(), Timeout: defaultTimeout}
 		if c.Name != "" {
 			n.Label("case %q", c.Name)
 			if first, taken := r.seen[c.Name]; taken {
@@ -57,7 +57,7 @@ func (r caseReader) read(list *document.Node) (cases []Case) {
 			}
 			r.seen[c.Name] = n.Get("name").Pos()
 		}
-		c.Task = filled(n.Require("task"))
+		c.Task = n.Require("task").Filled()
 		r.fill(&c, r.each)
 		r.fill(&c, n)
 		if len(c.checks) == 0 && !n.Failed() && !r.each.Failed() {
@@ -77,7 +77,7 @@ func (r caseReader) read(list *document.Node) (cases []Case) {
 func (r caseReader) fill(c *Case, n *document.Node) {
 	for key, text := range map[string]*string{"as": &c.As, "principal": &c.Principal, "purpose": &c.Purpose} {
 		if v := n.Get(key); v != nil {
-			*text = filled(v)
+			*text = v.Filled()
 		}
 	}
 	for key, flag := range map[string]*bool{"critical": &c.Critical, "faults": &c.Faults} {
@@ -135,14 +135,6 @@ func keysOf(n *document.Node) (keys []string) {
 		keys = append(keys, e.Name)
 	}
 	return keys
-}
-
-func filled(n *document.Node) string {
-	text := n.Text()
-	if n != nil && !n.Failed() && strings.TrimSpace(text) == "" {
-		n.Errorf("this is empty; give it a value")
-	}
-	return text
 }
 
 func variable(n *document.Node) string {

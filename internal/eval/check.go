@@ -60,14 +60,14 @@ func answerTest(n *document.Node) test {
 	n.Keys("contains", "lacks", "equals", "matches")
 	texts := func(key string) (all []string) {
 		for _, item := range n.Get(key).OneOrMore() {
-			all = append(all, filled(item))
+			all = append(all, item.Filled())
 		}
 		return all
 	}
 	contains, lacks, equals := texts("contains"), texts("lacks"), texts("equals")
 	var patterns []*regexp.Regexp
 	for _, item := range n.Get("matches").OneOrMore() {
-		pattern, err := regexp.Compile(filled(item))
+		pattern, err := regexp.Compile(item.Filled())
 		if err != nil {
 			item.Errorf("%v", err)
 		}
@@ -107,7 +107,7 @@ func answerTest(n *document.Node) test {
 // readTest has the gateway read the environment, in a run of its own.
 func readTest(n *document.Node) test {
 	n.Keys("action", "args", "as", "expect")
-	action, as, want := filled(n.Require("action")), n.Get("as").Text(), n.Require("expect").JSON()
+	action, as, want := n.Require("action").Filled(), n.Get("as").Text(), n.Require("expect").JSON()
 	args := readArgs(n.Get("args"))
 	return func(ctx context.Context, t *trial) (_ string, err error) {
 		run, err := t.stage.app.OpenRun(ctx, client.RunRequest{Agent: cmp.Or(as, t.as), Principal: t.c.Principal, Purpose: t.c.Purpose})

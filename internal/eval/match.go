@@ -60,7 +60,7 @@ func decisionTest(n *document.Node) (_ test, mentions []mention) {
 		var wanted []string
 		for _, item := range n.Get(field.key).OneOrMore() {
 			if field.choices == nil {
-				wanted = append(wanted, filled(item))
+				wanted = append(wanted, item.Filled())
 			} else {
 				wanted = append(wanted, item.Choice(field.choices...))
 			}

@@ -49,7 +49,7 @@ type QueryResult struct {
 
 func readQuery(n *document.Node) Query {
 	n.Keys("query", "source", "relevant")
-	q := Query{text: filled(n.Require("query")), source: n.Get("source").Text(), grades: map[string]int{}, node: n}
+	q := Query{text: n.Require("query").Filled(), source: n.Get("source").Text(), grades: map[string]int{}, node: n}
 	relevant := n.Require("relevant")
 	if relevant.Kind() == document.Map {
 		for _, e := range relevant.Entries() {

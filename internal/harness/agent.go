@@ -104,13 +104,7 @@ func Load(path string) (*Agent, error) {
 	return a, nil
 }
 
-func filled(n *document.Node) string {
-	text := strings.TrimSpace(n.Text())
-	if text == "" && !n.Failed() {
-		n.Errorf("this is empty; give it a value")
-	}
-	return text
-}
+func filled(n *document.Node) string { return strings.TrimSpace(n.Filled()) }
 
 func positive(n *document.Node, otherwise int) int {
 	if n == nil {
