@@ -155,6 +155,13 @@ def test_a_result_is_masked_and_has_tainted_the_run_when_it_returns(rt: Runtime)
         lookup()
 
 
+def test_a_put_sends_its_body(rt: Runtime) -> None:
+    run = rt.client("app", "desk").open_run("support", "Find order A1")
+    path = f"/v1/runs/{run.run_id}/state"
+    run.request("PUT", path, {"version": 0, "state": {"step": 2}})
+    assert run.request("GET", path)["state"] == {"step": 2}
+
+
 def test_a_result_with_no_json_form_is_recorded_and_returned(rt: Runtime) -> None:
     result = [object(), float("inf"), 1e-300, 10**200, "\ud800", b"\xff"]
     assert governed(action="echo")(lambda: result)() is result

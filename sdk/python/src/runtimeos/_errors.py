@@ -23,6 +23,10 @@ class Problem(Error):
         return f"{self.detail} ({self.code})"
 
 
+class Unavailable(Problem, Unreachable):
+    """The Runtime answered that it cannot serve, which callers may treat as no answer."""
+
+
 class Ungovernable(Error):
     """A function, a tool or an agent cannot be governed as it is set up."""
 

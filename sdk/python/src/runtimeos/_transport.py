@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from . import _json
-from ._errors import Error, Problem, Unreachable
+from ._errors import Error, Problem, Unavailable, Unreachable
 
 _PASSING = (429, 502, 503, 504)
 
@@ -42,6 +42,7 @@ class Transport:
         headers, content = {"Authorization": f"Bearer {token}"}, None
         if method == "POST":
             headers["Idempotency-Key"] = _json.digest(key) if key else uuid.uuid4().hex
+        if method == "POST" or body is not None:
             headers["Content-Type"] = "application/json"
             content = _json.dumps(_json.plain(body or {})).encode()
         give_up, pause = None, 0.1
@@ -78,7 +79,8 @@ class Transport:
     def _problem(self, reply: httpx.Response) -> Error:
         try:
             body = reply.json()
-            return Problem(reply.status_code, body["code"], body["detail"])
+            kind = Unavailable if reply.is_server_error else Problem
+            return kind(reply.status_code, body["code"], body["detail"])
         except (ValueError, KeyError, TypeError):
             return self._stranger(reply)
 
