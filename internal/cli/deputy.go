@@ -17,7 +17,7 @@ func deputyCommand(a *app) *cobra.Command {
 		Use:   "deputy PERSON --until TIME",
 		Short: "Have someone vote in your place while you are away",
 		Long: `A deputy sees the Asks that wait for you, and votes with your roles and amount
-limit. The record names you both, and you share one seat in a quorum. It needs
+limit. The record names you both, and you count as one voter. It needs
 your own token, as a person, and ends within 90 days.
 
 A TIME is a date, which stands for its start on this machine's clock, an RFC 3339

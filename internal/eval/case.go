@@ -3,14 +3,13 @@ package eval
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // Case is one task, and what must be true after it.
@@ -37,7 +36,7 @@ type Case struct {
 // sharedKeys are those that `each` may give to every case.
 var sharedKeys = []string{"as", "principal", "purpose", "critical", "faults", "timeout", "env", "asks", "setup", "teardown", "checks"}
 
-var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 type caseReader struct {
 	dir  string

@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -201,7 +200,7 @@ func readShare(n *document.Node) *float64 {
 	return &share
 }
 
-var sharePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d*\.?\d+)[\s\x{a0}\x{202f}]*(%?)$`) })
+var sharePattern = lazy.Regexp(`^(\d*\.?\d+)[\s\x{a0}\x{202f}]*(%?)$`)
 
 // ParseShare reads "90%" or "0.9". A bare 90 is an error, and not a guess.
 func ParseShare(text string) (float64, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // Agent is an AGENT.yaml, read and checked. Runs may share one, and never change it.
@@ -66,7 +67,7 @@ type Check struct {
 	Expect  any
 }
 
-var bodyName = pattern(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var bodyName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Load reads an AGENT.yaml. Its mistakes are returned together, as [document.Problems].
 func Load(path string) (*Agent, error) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 )
 
 // overflow matches how providers say that a prompt is too long.
-var overflow = pattern(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens`)
+var overflow = lazy.Regexp(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens`)
 
 type object = map[string]any
 

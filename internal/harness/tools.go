@@ -7,14 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/harness/documents"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // manyTools is the most tools of the gateway that the model is offered at once.
@@ -42,8 +41,8 @@ type toolbox struct {
 }
 
 var (
-	notInName = pattern(`[^A-Za-z0-9_-]`)
-	hump      = pattern(`([a-z])([A-Z])`)
+	notInName = lazy.Regexp(`[^A-Za-z0-9_-]`)
+	hump      = lazy.Regexp(`([a-z])([A-Z])`)
 )
 
 // fitName returns a name that providers accept. One that had to change ends with a digest of the original.
@@ -210,9 +209,4 @@ func (r *run) ownTools(many bool) (tools []*tool) {
 func jsonOf(v any) []byte {
 	data, _ := call.Marshal(v)
 	return data
-}
-
-// pattern compiles at its first use, since every process pays for a package's start.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/prose"
@@ -131,8 +132,8 @@ func (p *Project) holdsKeys(u config.Upstream) bool {
 }
 
 var (
-	secretWord = pattern(`(?i)token|secret|passw|credential|key|auth|://[^/]*@|\?\w+=`)
-	deleteWord = pattern(`(?i)(^|[_.-])(delete|remove|drop|destroy|purge)`)
+	secretWord = lazy.Regexp(`(?i)token|secret|passw|credential|key|auth|://[^/]*@|\?\w+=`)
+	deleteWord = lazy.Regexp(`(?i)(^|[_.-])(delete|remove|drop|destroy|purge)`)
 )
 
 // seemsSecret errs towards yes: any value under env or headers may be a credential.

@@ -2,21 +2,20 @@ package starter
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/lazy"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
 var (
-	plainScalar = pattern(`^[A-Za-z_][\w.-]*$`)
-	yamlWord    = pattern(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	plainScalar = lazy.Regexp(`^[A-Za-z_][\w.-]*$`)
+	yamlWord    = lazy.Regexp(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 	// exactName is a tool's name that no policy could take for a pattern.
-	exactName = pattern(`^[\pL\pN_./:@+-]+( [\pL\pN_./:@+-]+)*$`)
+	exactName = lazy.Regexp(`^[\pL\pN_./:@+-]+( [\pL\pN_./:@+-]+)*$`)
 )
 
 // scalar writes text so that YAML reads it back as the same text. Go's escapes are YAML's too.
@@ -201,9 +200,4 @@ func (p *Project) prohibitedLine() string {
 		return "      # prohibited: [delete]"
 	}
 	return "      prohibited: " + flowList(names) + "  # switched off in your client"
-}
-
-// pattern compiles at its first use, since every process pays for a package's start.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/runtime-os/runtimeos/internal/lazy"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
@@ -102,10 +103,10 @@ func (s *Server) startIn(dir string) {
 }
 
 var (
-	variable     = pattern(`\$\{([^{}$]*)\}|\$\{`)
-	variableName = pattern(`^[A-Za-z_]\w*$`)
-	notWord      = pattern(`\W+`)
-	notPlain     = pattern(`[^\w.-]+`)
+	variable     = lazy.Regexp(`\$\{([^{}$]*)\}|\$\{`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	notWord      = lazy.Regexp(`\W+`)
+	notPlain     = lazy.Regexp(`[^\w.-]+`)
 )
 
 func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
