@@ -53,7 +53,7 @@ With --json, the Asks are under "items" and the others under "unknown".`,
 			if box.Unknown, err = oldestFirst(cmd.Context(), c, "outcome", string(call.Unknown)); err != nil {
 				return err
 			}
-			return a.result(box, func(out *screen.Screen) { a.showInbox(out, box, a.voterFile(cmd.Context(), c), full) })
+			return a.result(box, func(out *screen.Screen) { a.showInbox(out, box, a.voter(cmd.Context(), c), full) })
 		},
 	}
 	cmd.Flags().BoolVar(&full, "full", false, "show long text whole")
@@ -66,7 +66,7 @@ func oldestFirst(ctx context.Context, c *remote.Client, filter, value string) ([
 	return decisions, err
 }
 
-func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bool) {
+func (a *app) showInbox(out *screen.Screen, box inbox, reader voter, full bool) {
 	now, cut := time.Now(), false
 	if len(box.Items) == 0 {
 		out.Line("Nothing is waiting for a vote.")
@@ -76,11 +76,17 @@ func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bo
 	for _, d := range box.Items {
 		out.Blank()
 		cut = out.Card(d, now, full) || cut
-		approve := []string{"approve", d.ID, "--shown", shortShown(d.Shown)}
-		if voterFile != "" {
-			approve = append(approve, "--token-file", voterFile)
+		offer := func(vote ...string) {
+			if reader.tokenFile != "" {
+				vote = append(vote, "--token-file", reader.tokenFile)
+			}
+			out.Command(2, a.command(vote...))
 		}
-		out.Command(2, a.command(approve...))
+		if madeFor(d, reader.name) {
+			out.Text(2, screen.Dim, "It was made for you. You can reject it, and approve it only if its gate has self_approval.")
+			offer("reject", d.ID)
+		}
+		offer("approve", d.ID, "--shown", shortShown(d.Shown))
 	}
 	if len(box.Unknown) > 0 {
 		out.Blank()
@@ -104,14 +110,22 @@ func (a *app) showInbox(out *screen.Screen, box inbox, voterFile string, full bo
 	}
 }
 
-// voterFile returns the --token-file that a vote needs, or "": the reader's own
-// if they are a person, and otherwise the one that init issued.
-func (a *app) voterFile(ctx context.Context, c *remote.Client) string {
+// voter is who would vote on what the inbox shows, and the --token-file that they need. Either may be "".
+type voter struct{ name, tokenFile string }
+
+// voter returns the reader if they are a person, and otherwise the token that init issued.
+func (a *app) voter(ctx context.Context, c *remote.Client) voter {
 	var me call.Caller
 	if err := c.Get(ctx, "/v1/me", &me); err != nil || me.Role == call.RolePerson {
-		return a.tokenFile
+		return voter{me.Name, a.tokenFile}
 	}
-	return approverFile(a.ownConfig(c.URL))
+	return voter{tokenFile: approverFile(a.ownConfig(c.URL))}
+}
+
+// madeFor reports whether a person is the call's principal, and no gate asks them as that.
+func madeFor(d view.Decision, person string) bool {
+	return person != "" && person == d.Context.Principal &&
+		!slices.ContainsFunc(d.Gates, func(gate view.Gate) bool { return slices.Contains(gate.Approvers, "principal") })
 }
 
 // approverFile returns the file of the person's token that init issued, or "".

@@ -160,6 +160,10 @@ func (v *voting) find(ctx context.Context, c *remote.Client, me call.Caller, arg
 	if len(waiting) == 0 {
 		return view.Decision{}, errors.New("nothing is waiting for your vote")
 	}
+	// An approval of the voter's own call is usually refused, and must not keep them from the rest.
+	if i := slices.IndexFunc(waiting, func(d view.Decision) bool { return !madeFor(d, me.Name) }); i >= 0 && v.vote == "approve" {
+		return waiting[i], nil
+	}
 	return waiting[0], nil
 }
 
