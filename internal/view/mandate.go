@@ -34,7 +34,7 @@ type Standing struct {
 	Target   string    `json:"target,omitempty"`
 	Count    int       `json:"count" doc:"The most calls that it approves."`
 	Calls    int       `json:"calls" doc:"How many it has approved."`
-	Total    string    `json:"total,omitempty" doc:"The most that their amounts may add up to."`
+	Total    string    `json:"amount,omitempty" doc:"The most that their amounts may add up to."`
 	Spent    string    `json:"spent,omitempty"`
 	Currency string    `json:"currency,omitempty"`
 	Created  time.Time `json:"created"`

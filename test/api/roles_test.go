@@ -203,7 +203,7 @@ var access = []permission{
 	{"GET /v1/standing-approvals", 200, "approver owner outsider auditor admin", nothing},
 	{"DELETE /v1/standing-approvals/{id}", 204, "approver admin", func(c *cast, _ string) (string, any) {
 		approver := c.callers["approver"]
-		approver.Do("POST", "/v1/decisions/"+c.pay(600).ID+"/votes", object{"vote": "approve", "standing": object{"count": 1, "within": "1h", "total": "600"}}).Want(200)
+		approver.Do("POST", "/v1/decisions/"+c.pay(600).ID+"/votes", object{"vote": "approve", "standing": object{"count": 1, "within": "1h", "amount": "600"}}).Want(200)
 		return runtimetest.Get[view.Page[view.Standing]](approver, "/v1/standing-approvals").Items[0].ID, nil
 	}},
 	{"GET /v1/sites", 200, "auditor admin", nothing},

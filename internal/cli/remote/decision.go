@@ -22,7 +22,7 @@ type Ballot struct {
 type Standing struct {
 	Count  int    `json:"count"`
 	Within string `json:"within"`
-	Amount string `json:"total,omitempty"`
+	Amount string `json:"amount,omitempty"`
 }
 
 // TokenRequest is the body of a request for a token.

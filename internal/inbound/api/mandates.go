@@ -14,7 +14,7 @@ import (
 type standingRequest struct {
 	Count  int      `json:"count" minimum:"1" example:"5" doc:"The most further calls that it approves."`
 	Within duration `json:"within" example:"8h" doc:"How long it lasts."`
-	Total  string   `json:"total,omitempty" pattern:"^([0-9]+([.][0-9]+)?)?$" example:"2000" doc:"The most that their amounts may add up to. The default is count times this call's."`
+	Total  string   `json:"amount,omitempty" pattern:"^([0-9]+([.][0-9]+)?)?$" example:"2000" doc:"The most that their amounts may add up to. The default is count times this call's."`
 }
 
 func (s *standingRequest) request() (*lifecycle.StandingRequest, error) {
@@ -25,7 +25,7 @@ func (s *standingRequest) request() (*lifecycle.StandingRequest, error) {
 	if s.Total != "" {
 		total, err := call.ParseDecimal(s.Total)
 		if err != nil {
-			return nil, invalid(`The field "standing.total" must be a decimal string, such as "2000": %v.`, err)
+			return nil, invalid(`The field "standing.amount" must be a decimal string, such as "2000": %v.`, err)
 		}
 		r.Total = &total
 	}
