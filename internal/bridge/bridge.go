@@ -70,8 +70,7 @@ func Run(ctx context.Context, o Options) error {
 		o.Log = io.Discard
 	}
 	base.User = nil
-	b := &bridge{url: base.String(), client: wire.NewClient(), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*outgoing{}}
-	b.client.Transport.(*http.Transport).TLSClientConfig = o.TLS
+	b := &bridge{url: base.String(), client: newClient(o.TLS), log: log.New(o.Log, "runtimeos mcp: ", 0), out: o.Out, waiting: map[string]*outgoing{}}
 	b.session = "." + rand.Text() // A stateless client is given none, and a cancellation needs one.
 	b.tokens = &tokens{b: b, agent: o.Token}
 	defer b.client.CloseIdleConnections()

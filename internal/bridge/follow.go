@@ -3,12 +3,12 @@ package bridge
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -36,9 +36,7 @@ func (b *bridge) follow(ctx context.Context, listen *outgoing) {
 		if time.Since(since) > maxBackoff {
 			wait = minBackoff
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return
 		}
 	}
@@ -56,7 +54,7 @@ func (f *follower) once(ctx context.Context) (last bool) {
 		return false
 	}
 	defer resp.Body.Close()
-	if isStream(resp) {
+	if wire.IsStream(resp) {
 		return f.read(resp.Body)
 	}
 	if f.listen == nil || f.acknowledged || resp.StatusCode/100 == 5 {
@@ -76,7 +74,7 @@ func (f *follower) open(ctx context.Context) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := wire.Get(ctx, f.client, f.url+"/mcp", h, f.lastEvent)
+	resp, err := openEvents(ctx, f.client, f.url+"/mcp", h, f.lastEvent)
 	if err == nil && resp.StatusCode == http.StatusUnauthorized {
 		defer resp.Body.Close()
 		return nil, f.tokens.refused(h)
@@ -118,9 +116,7 @@ func (f *follower) catchUp(acknowledgement wire.Object) {
 			f.write(wire.Message{Method: method, Params: params.JSON()}.Encode())
 		}
 	}
-	var uris []json.RawMessage
-	_ = json.Unmarshal(granted.Get("resourceSubscriptions"), &uris) // It may be absent.
-	for _, uri := range uris {
+	for _, uri := range wire.Items(granted.Get("resourceSubscriptions")) {
 		f.write(wire.Message{Method: wire.ResourceUpdated, Params: params.With("uri", uri).JSON()}.Encode())
 	}
 }

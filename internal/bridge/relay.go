@@ -40,7 +40,7 @@ func (b *bridge) post(ctx context.Context, o *outgoing) (*http.Response, error) 
 		h.Set(wire.HeaderRevision, revision)
 		wire.Mirror(h, o.Message)
 	}
-	resp, err := wire.Post(ctx, b.client, b.url+"/mcp", h, o.line)
+	resp, err := postOnce(ctx, b.client, b.url+"/mcp", h, o.line)
 	if err == nil && resp.StatusCode == http.StatusUnauthorized {
 		defer resp.Body.Close()
 		return nil, b.tokens.refused(h)
@@ -66,7 +66,7 @@ func (b *bridge) header(ctx context.Context) (http.Header, error) {
 
 // deliver passes a reply on to the client.
 func (b *bridge) deliver(resp *http.Response, o *outgoing) error {
-	if isStream(resp) {
+	if wire.IsStream(resp) {
 		for events := wire.NewEvents(resp.Body); ; {
 			data, err := events.Next()
 			if err != nil {
@@ -100,10 +100,6 @@ func (b *bridge) deliver(resp *http.Response, o *outgoing) error {
 	}
 	b.write(data)
 	return nil
-}
-
-func isStream(resp *http.Response) bool {
-	return resp.StatusCode == http.StatusOK && wire.MediaType(resp.Header) == wire.TypeEvents
 }
 
 // refusal is the Runtime's own no, in words that are fit to pass on.

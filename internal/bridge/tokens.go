@@ -72,7 +72,7 @@ func (t *tokens) choose(ctx context.Context) (string, error) {
 	}
 
 	var run view.Run
-	opened, err := wire.Post(ctx, t.b.client, t.b.url+"/v1/runs", bearer(t.agent), wire.Object{}.With("agent", wire.Quote(me.Name)).JSON())
+	opened, err := postOnce(ctx, t.b.client, t.b.url+"/v1/runs", bearer(t.agent), wire.Object{}.With("agent", wire.Quote(me.Name)).JSON())
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Package certs reads certificates for both ends of a connection to the Runtime,
+// Package certs reads certificates for both ends of a TLS connection,
 // and says in plain words what is wrong with them.
 package certs
 
@@ -21,9 +21,22 @@ func RenewBy(c *x509.Certificate) time.Time {
 	return c.NotAfter.Add(-min(14*24*time.Hour, c.NotAfter.Sub(c.NotBefore)/4))
 }
 
-// Pair reads a certificate and its key, which may share a file, and refuses a
-// certificate that is not valid now.
+// Pair is ReadPair, and refuses a certificate that is not valid now.
 func Pair(certFile, keyFile string, now time.Time) (tls.Certificate, error) {
+	switch pair, err := ReadPair(certFile, keyFile); {
+	case err != nil:
+		return tls.Certificate{}, err
+	case now.After(pair.Leaf.NotAfter):
+		return tls.Certificate{}, fmt.Errorf("the certificate in %s expired at %s; renew it", certFile, stamp(pair.Leaf.NotAfter))
+	case now.Before(pair.Leaf.NotBefore):
+		return tls.Certificate{}, fmt.Errorf("the certificate in %s is not valid until %s; check this machine's clock", certFile, stamp(pair.Leaf.NotBefore))
+	default:
+		return pair, nil
+	}
+}
+
+// ReadPair reads a certificate and its key, which may share a file.
+func ReadPair(certFile, keyFile string) (tls.Certificate, error) {
 	chain, err := readCertificates(certFile)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -37,13 +50,8 @@ func Pair(certFile, keyFile string, now time.Time) (tls.Certificate, error) {
 		encoded = append(encoded, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
 	}
 	pair, err := tls.X509KeyPair(encoded, key)
-	switch leaf := chain[0]; {
-	case err != nil:
+	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s is not the key of the first certificate in %s (%w); give the key that it was issued for, and put any intermediates after it", keyFile, certFile, err)
-	case now.After(leaf.NotAfter):
-		return tls.Certificate{}, fmt.Errorf("the certificate in %s expired at %s; renew it", certFile, stamp(leaf.NotAfter))
-	case now.Before(leaf.NotBefore):
-		return tls.Certificate{}, fmt.Errorf("the certificate in %s is not valid until %s; check this machine's clock", certFile, stamp(leaf.NotBefore))
 	}
 	pair.Leaf = chain[0]
 	return pair, nil

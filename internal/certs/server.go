@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 // watchEvery is how often the files are read again.
@@ -49,13 +50,8 @@ func (s *Server) Certificate() *x509.Certificate { return s.current.Load().Certi
 
 // Watch reloads the files until ctx ends.
 func (s *Server) Watch(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(watchEvery):
-			s.reload()
-		case <-ctx.Done():
-			return
-		}
+	for sleep.For(ctx, watchEvery) {
+		s.reload()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 )
 
@@ -57,9 +58,7 @@ func (u *Upstream) Token(ctx context.Context, person, rejected string) (string, 
 				return "", now, err
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return "", now, fmt.Errorf("its token was not renewed in time (%w)", ctx.Err())
 		}
 	}

@@ -7,10 +7,9 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -105,14 +104,10 @@ func (id *Identity) offer(w http.ResponseWriter, r *http.Request, g grant) error
 	}
 	id.draw(w, r, http.StatusOK, Page{
 		Title:  "Sign in the command line?",
-		Text:   fmt.Sprintf("A program on this computer asks to %s, for %s. Allow it only if you have just run runtimeos login. If not, close this page.", what, span(id.lifetime)),
+		Text:   fmt.Sprintf("A program on this computer asks to %s, for %s. Allow it only if you have just run runtimeos login. If not, close this page.", what, document.FormatDuration(id.lifetime)),
 		Action: CLIPath, Button: "Allow", Fields: map[string]string{"ticket": ticket},
 	})
 	return nil
-}
-
-func span(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 func (id *Identity) confirmCLI(w http.ResponseWriter, r *http.Request) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -114,11 +115,11 @@ func (n *Notifier) lead(ctx context.Context) {
 		}
 		if err != nil {
 			trouble.report(ctx, "notices cannot follow the ledger, and will try again", err)
-			sleep(ctx, n.Timing.Retry)
+			sleep.For(ctx, n.Timing.Retry)
 			continue
 		}
 		trouble.clear("notices follow the ledger again")
-		sleep(ctx, n.Timing.Gather)
+		sleep.For(ctx, n.Timing.Gather)
 		select {
 		case <-committed:
 		case <-ctx.Done():
@@ -156,17 +157,7 @@ func (n *Notifier) wake(ctx context.Context, id string) {
 		n.receivers[id] = r
 		n.working.Go(func() { r.run(ctx) })
 	}
-	select {
-	case r.woken <- struct{}{}:
-	default:
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	sleep.Wake(r.woken)
 }
 
 // complaint logs each kind of failure once, however often it repeats, until it clears.

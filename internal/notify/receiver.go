@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
@@ -41,7 +42,7 @@ func (r *receiver) run(ctx context.Context) {
 		held, more, err := r.deliver(ctx)
 		if err != nil {
 			r.trouble.report(ctx, "notices are not getting through, and will be retried", err)
-			sleep(ctx, r.backoff(err))
+			sleep.For(ctx, r.backoff(err))
 			continue
 		}
 		if more {
@@ -50,7 +51,7 @@ func (r *receiver) run(ctx context.Context) {
 		var due <-chan time.Time
 		if held {
 			due = time.After(time.Until(r.opened.Add(r.Timing.Window)))
-			sleep(ctx, r.Timing.Retry) // In a flood, looking at every commit would cost more than it tells.
+			sleep.For(ctx, r.Timing.Retry) // In a flood, looking at every commit would cost more than it tells.
 		}
 		select {
 		case <-r.woken:

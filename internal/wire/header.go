@@ -31,6 +31,11 @@ func MediaType(h http.Header) string {
 	return media
 }
 
+// IsStream reports whether a response opens an event stream.
+func IsStream(resp *http.Response) bool {
+	return resp.StatusCode == http.StatusOK && MediaType(resp.Header) == TypeEvents
+}
+
 // Mirror copies a message's method, and the name or URI that it is about, into
 // headers, as stateless revisions require.
 func Mirror(h http.Header, m Message) {

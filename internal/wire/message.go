@@ -1,6 +1,7 @@
 // Package wire is MCP's framing, for those who relay it: JSON-RPC messages that
-// keep their bytes, lines, event streams and HTTP headers. The SDK's own types
-// drop unknown fields, and its transports cannot say whether a call was sent.
+// keep their bytes, lines, event streams and HTTP headers. A2A shares its messages
+// and streams. The SDKs' own types drop unknown fields, and their transports cannot
+// say whether a call was sent.
 package wire
 
 import (

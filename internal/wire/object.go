@@ -124,6 +124,13 @@ func (o Object) JSON() json.RawMessage {
 	return append(out, '}')
 }
 
+// Items returns the values of a JSON array, or none if data is not one.
+func Items(data []byte) []json.RawMessage {
+	var items []json.RawMessage
+	_ = json.Unmarshal(data, &items) // What is no array has no items.
+	return items
+}
+
 // Array joins JSON values into an array.
 func Array(items []json.RawMessage) json.RawMessage {
 	out := []byte{'['}

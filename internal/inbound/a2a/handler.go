@@ -65,7 +65,7 @@ func (req *request) serve() (err error) {
 	if req.who, err = door.Admit(req.Runtime, req.http); err != nil {
 		return err
 	}
-	body, err := door.Body(req.Runtime, req.who, req.http)
+	body, err := door.Body(req.Runtime, req.who, req.http, call.MaxRequest)
 	if err != nil {
 		return err
 	}

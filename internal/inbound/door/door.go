@@ -1,8 +1,9 @@
-// Package door holds what the gateway's plain HTTP ways in share: admitting an agent,
+// Package door holds what the gateway's ways in share: admitting an agent,
 // reading its request, and saying in words why a call has no result.
 package door
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,31 +19,45 @@ import (
 // HeaderDecision carries a decision's id.
 const HeaderDecision = "Runtimeos-Decision"
 
-const codeTooLarge = "too_large"
+// CodeTooLarge is the code of a refusal of a body past its limit.
+const CodeTooLarge = "too_large"
 
 // Refuse returns an error whose words are for the caller.
 func Refuse(code, format string, args ...any) error {
 	return &lifecycle.Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Admit returns the agent that sends a request.
-func Admit(rt *lifecycle.Runtime, r *http.Request) (call.Caller, error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// GitHub's clients say "token".
-	if !strings.EqualFold(scheme, "Bearer") && !strings.EqualFold(scheme, "token") {
+// Bearer returns the token in a request's Authorization header, or "".
+func Bearer(r *http.Request) string { return credential(r, "Bearer") }
+
+func credential(r *http.Request, scheme string) string {
+	if given, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(given, scheme) {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// Agent returns the agent that a token stands for.
+func Agent(ctx context.Context, authenticate func(context.Context, string) (call.Caller, error), token string) (call.Caller, error) {
+	if token == "" {
 		return call.Caller{}, Refuse(lifecycle.CodeUnauthorized, `Send an agent's token in the header "Authorization: Bearer TOKEN". An admin issues one with "runtimeos token".`)
 	}
-	who, err := rt.Authenticate(r.Context(), strings.TrimSpace(token))
+	who, err := authenticate(ctx, token)
 	if err == nil && who.Role != call.RoleAgent {
 		err = Refuse(lifecycle.CodeForbidden, `The gateway takes an agent's token or a run's, and this token's role is %q. Issue a token with the role "agent".`, who.Role)
 	}
 	return who, err
 }
 
-// Body reads a request's body, within the size limit and the agent's caps.
-func Body(rt *lifecycle.Runtime, who call.Caller, r *http.Request) ([]byte, error) {
-	tooLarge := Refuse(codeTooLarge, "The request is larger than %d MiB. Send less in one call.", call.MaxRequest>>20)
-	if r.ContentLength > call.MaxRequest {
+// Admit returns the agent that sends a request. GitHub's clients say "token" for "Bearer".
+func Admit(rt *lifecycle.Runtime, r *http.Request) (call.Caller, error) {
+	return Agent(r.Context(), rt.Authenticate, cmp.Or(Bearer(r), credential(r, "token")))
+}
+
+// Body reads a request's body of at most limit bytes, within the agent's caps.
+func Body(rt *lifecycle.Runtime, who call.Caller, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := Refuse(CodeTooLarge, "The request is larger than %d MiB. Send less in one call.", limit>>20)
+	if r.ContentLength > limit {
 		return nil, tooLarge
 	}
 	if coding := r.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
@@ -51,11 +66,11 @@ func Body(rt *lifecycle.Runtime, who call.Caller, r *http.Request) ([]byte, erro
 	if err := rt.Reserve(r.Context(), who, r.ContentLength); err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, call.MaxRequest+1))
+	data, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
 	switch {
 	case err != nil:
 		return nil, Refuse(lifecycle.CodeInvalid, "The body was cut short. Send the request again.")
-	case len(data) > call.MaxRequest:
+	case int64(len(data)) > limit:
 		return nil, tooLarge
 	}
 	return data, nil
@@ -67,7 +82,7 @@ var statuses = map[string]int{
 	lifecycle.CodeNotFound:            http.StatusNotFound,
 	lifecycle.CodeConflict:            http.StatusConflict,
 	lifecycle.CodeIdempotencyMismatch: http.StatusUnprocessableEntity,
-	codeTooLarge:                      http.StatusRequestEntityTooLarge,
+	CodeTooLarge:                      http.StatusRequestEntityTooLarge,
 	lifecycle.CodeTooMany:             http.StatusTooManyRequests,
 	lifecycle.CodeUnavailable:         http.StatusServiceUnavailable,
 }

@@ -1,9 +1,11 @@
 package door
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/view"
@@ -19,56 +21,90 @@ func Last(d view.Decision) view.Execution {
 
 // Words says what became of a call that has no answer from its upstream.
 func Words(d view.Decision) string {
-	e := Last(d)
-	say := func(what string, more ...string) string {
-		texts := []string{fmt.Sprintf("%s (decision %s).", what, d.ID)}
-		for _, text := range more {
-			if text = strings.TrimSpace(text); strings.TrimRight(text, ".!?。！？") == text {
-				text += "."
-			}
-			if text != "." && !slices.Contains(texts, text) {
-				texts = append(texts, text)
-			}
-		}
-		return strings.Join(texts, " ")
-	}
-	switch {
+	switch e := Last(d); {
 	case e.SettledBy != "":
-		return say(fmt.Sprintf("%s says that this call %s", e.SettledBy, e.Outcome))
+		return Say(d, fmt.Sprintf("%s says that this call %s", e.SettledBy, e.Outcome))
 	case e.Outcome == call.Unknown:
-		return say("Outcome unknown: this call may or may not have taken effect", e.Error, "Unless it only reads, do not repeat it; a person must check and settle it")
+		return Say(d, "Outcome unknown: this call may or may not have taken effect", e.Error, "Unless it only reads, do not repeat it; a person must check and settle it")
 	case e.Outcome == call.Failed:
-		return say("Failed: this call got no result", e.Error)
+		return Say(d, "Failed: this call got no result", e.Error)
 	case e.Outcome == call.Succeeded:
-		return say("This call succeeded, but its result cannot be shown", e.Error)
-	case d.Status == view.Permitted, d.Status == view.Used:
-		return say("Not finished: this call is running")
-	case d.Status == view.Pending:
-		return say("Not run yet: this call waits for a person's approval", reasons(d)...)
-	case d.Status == view.Rejected:
-		return say("Not run: this call was rejected", rejections(d)...)
-	case d.Status == view.Expired:
-		return say("Not run: this call expired before it was approved")
-	case d.Status == view.Cancelled:
-		return say("Not run: this call was cancelled")
+		return Say(d, "This call succeeded, but its result cannot be shown", e.Error)
+	case e.Outcome == call.Running:
+		return Say(d, "Not finished: this call is running")
 	}
-	return say("Not run: this call was stopped", reasons(d)...)
+	return NotRun(d)
 }
 
-func reasons(d view.Decision) (messages []string) {
-	for _, r := range d.Reasons {
-		messages = append(messages, r.Message)
+// NotRun says why a decision has no execution. What to do next differs between the
+// ways in, so each adds that itself.
+func NotRun(d view.Decision) string {
+	switch d.Status {
+	case view.Pending:
+		return Say(d, "Not run yet: this call waits for a person's approval", Reasons(d))
+	case view.Rejected:
+		return Say(d, "Not run: this call was rejected", rejection(d))
+	case view.Expired:
+		return Say(d, "Not run: this call expired before it was approved and run")
+	case view.Cancelled:
+		if d.ReplacedBy != "" {
+			return Say(d, fmt.Sprintf("Not run as you sent it: an approver changed the arguments, and decision %s replaces this call", d.ReplacedBy))
+		}
+		return Say(d, "Not run: this call was cancelled")
+	case view.Permitted, view.Used:
+		return Say(d, "Not finished: this call is permitted and is about to run")
 	}
-	return messages
+	return Say(d, "Not run: this call was stopped", Reasons(d))
 }
 
-func rejections(d view.Decision) (comments []string) {
+func rejection(d view.Decision) string {
 	for _, gate := range d.Gates {
 		for _, vote := range gate.Votes {
 			if vote.Vote == "reject" && vote.Comment != "" {
-				comments = append(comments, fmt.Sprintf("The approver said: %q", vote.Comment))
+				return fmt.Sprintf("%s said: %q.", cmp.Or(vote.Voter, "The approver"), vote.Comment)
 			}
 		}
 	}
-	return comments
+	return ""
+}
+
+// Reasons returns a decision's reasons as sentences, each once.
+func Reasons(d view.Decision) string {
+	var messages []string
+	for _, r := range d.Reasons {
+		if !slices.Contains(messages, r.Message) {
+			messages = append(messages, r.Message)
+		}
+	}
+	return Sentences(messages...)
+}
+
+// RetryAt returns when the last of a decision's limits has room again, or zero.
+func RetryAt(d view.Decision) (at time.Time) {
+	for _, r := range d.Reasons {
+		if r.RetryAt.After(at) {
+			at = r.RetryAt
+		}
+	}
+	return at
+}
+
+// Say names the decision after what happened, and then adds more sentences.
+func Say(d view.Decision, what string, more ...string) string {
+	return Sentences(append([]string{fmt.Sprintf("%s (decision %s).", what, d.ID)}, more...)...)
+}
+
+// Sentences joins texts, and ends each with a full stop unless it has an ending.
+func Sentences(texts ...string) string {
+	var out []string
+	for _, text := range texts {
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		if strings.TrimRight(text, ".!?。！？") == text {
+			text += "."
+		}
+		out = append(out, text)
+	}
+	return strings.Join(out, " ")
 }

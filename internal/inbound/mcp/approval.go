@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/view"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
@@ -55,7 +56,7 @@ func newRequestID() json.RawMessage { return wire.Quote("runtimeos-" + rand.Text
 func (w *waiting) address(d view.Decision) string { return w.h.url + "/decisions/" + d.ID }
 
 func (w *waiting) link(d view.Decision) wire.Object {
-	message := sentences("A person must approve this call: "+call.Shorten(d.Title, 200), reasons(d), "Open its page to vote, or to send it to an approver.")
+	message := door.Sentences("A person must approve this call: "+call.Shorten(d.Title, 200), door.Reasons(d), "Open its page to vote, or to send it to an approver.")
 	return wire.Object{}.With("mode", wire.Quote("url")).With("message", wire.Quote(message)).With("url", wire.Quote(w.address(d)))
 }
 

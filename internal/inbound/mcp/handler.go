@@ -22,6 +22,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
@@ -114,28 +115,14 @@ func (h *handler) admit(r *http.Request) (call.Caller, *reply) {
 	if origin := r.Header.Get("Origin"); origin != "" && !ownOrigin(origin, r.Host) {
 		return no(http.StatusForbidden, "A page from %q may not use this gateway. Connect from a program, from localhost, or from the Runtime's own https address.", call.Shorten(origin, 100))
 	}
-	if bearer(r) == "" {
-		return no(http.StatusUnauthorized, `Send an agent's token in the header "Authorization: Bearer TOKEN". An admin issues one with "runtimeos token".`)
-	}
-	who, err := h.rt.Authenticate(r.Context(), bearer(r))
+	who, err := door.Agent(r.Context(), h.rt.Authenticate, door.Bearer(r))
 	if err != nil {
 		return who, new(h.failed(nil, err, "The Runtime could not check the token. Try again shortly."))
-	}
-	if who.Role != call.RoleAgent {
-		return no(http.StatusForbidden, "The MCP gateway takes an agent's token or a run's, and this token's role is %q. Issue a token with the role \"agent\".", who.Role)
 	}
 	if id := r.Header.Get(wire.HeaderSession); len(id) > maxSessionID || id != "" && h.sessions.terminated(clientOf(who, id)) {
 		return no(http.StatusNotFound, "This session has ended. Send initialize with no %s.", wire.HeaderSession)
 	}
 	return who, nil
-}
-
-func bearer(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
 }
 
 // ownOrigin guards against DNS rebinding. A rebound name matches Host too, but

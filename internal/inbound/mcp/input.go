@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/view"
 	"github.com/runtime-os/runtimeos/internal/wire"
@@ -59,14 +60,12 @@ func (x *exchange) record(ctx context.Context, q wire.Question, member string, v
 		_, problem := x.h.failed(nil, err, "the Runtime could not record the "+member).message.Problem()
 		return errors.New(problem)
 	case !succeeded(d):
-		return fmt.Errorf("the policy did not let %s act (decision %s). %s", action, d.ID, reasons(d))
+		return fmt.Errorf("the policy did not let %s act (decision %s). %s", action, d.ID, door.Reasons(d))
 	}
 	return nil
 }
 
-func succeeded(d view.Decision) bool {
-	return len(d.Executions) > 0 && d.Executions[len(d.Executions)-1].Outcome == call.Succeeded
-}
+func succeeded(d view.Decision) bool { return door.Last(d).Outcome == call.Succeeded }
 
 // askInSession sends each request on the call's stream, and waits for its response.
 func (x *exchange) askInSession(ctx context.Context, q wire.Question) (responses wire.Object, err error) {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -32,10 +34,7 @@ func (l *listener) add(n wire.Notice) {
 	if !slices.Contains(l.pending, n) {
 		l.pending = append(l.pending, n)
 	}
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	sleep.Wake(l.wake)
 }
 
 func (l *listener) take() (notices []wire.Notice) {
@@ -166,7 +165,7 @@ func (h *handler) follow(w http.ResponseWriter, r *http.Request, who call.Caller
 			}
 			text = ""
 		}
-		if who, err = h.rt.Authenticate(ctx, bearer(r)); err != nil {
+		if who, err = h.rt.Authenticate(ctx, door.Bearer(r)); err != nil {
 			return
 		}
 	}

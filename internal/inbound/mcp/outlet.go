@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -90,7 +91,7 @@ func (r reply) write(w http.ResponseWriter) {
 		w.Header().Set("WWW-Authenticate", "Bearer") // The token ended in the middle of this request.
 	}
 	if r.decision != "" {
-		w.Header().Set("Runtimeos-Decision", r.decision)
+		w.Header().Set(door.HeaderDecision, r.decision)
 	}
 	if r.session != "" {
 		w.Header().Set(wire.HeaderSession, r.session)

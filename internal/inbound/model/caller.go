@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 )
 
 // writeWithin is how long a client may take over one piece of a reply.
@@ -59,7 +61,7 @@ func (c *caller) write(piece []byte) error {
 	if !c.begun {
 		c.begun = true
 		maps.Copy(c.w.Header(), c.header)
-		c.w.Header().Set(decisionHeader, c.decision)
+		c.w.Header().Set(door.HeaderDecision, c.decision)
 		c.w.Header().Set("Content-Security-Policy", "sandbox") // The console shares this origin.
 		c.w.Header().Set("X-Accel-Buffering", "no")            // nginx would hold a stream back.
 		c.w.WriteHeader(c.status)

@@ -3,10 +3,7 @@
 package model
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/inbound/door"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 )
 
@@ -65,18 +63,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // authenticate takes the token from where either SDK puts its key. A client may send
 // both, one of them left over from its use of the provider.
 func (h *handler) authenticate(r *http.Request) (who call.Caller, err error) {
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		bearer = ""
-	}
-	err = refusal(lifecycle.CodeUnauthorized, `Give an agent's token as the API key. An admin issues one with "runtimeos token".`)
-	for _, token := range []string{bearer, r.Header.Get("X-Api-Key")} {
-		if token = strings.TrimSpace(token); token != "" && err != nil {
-			who, err = h.rt.Authenticate(r.Context(), token)
+	err = door.Refuse(lifecycle.CodeUnauthorized, `Give an agent's token as the API key. An admin issues one with "runtimeos token".`)
+	for _, token := range []string{door.Bearer(r), strings.TrimSpace(r.Header.Get("X-Api-Key"))} {
+		if token != "" && err != nil {
+			who, err = door.Agent(r.Context(), h.rt.Authenticate, token)
 		}
-	}
-	if err == nil && who.Role != call.RoleAgent {
-		err = refusal(lifecycle.CodeForbidden, `The gateway takes an agent's token or a run's, and this token's role is %q. Issue a token with the role "agent".`, who.Role)
 	}
 	return who, err
 }
@@ -88,7 +79,7 @@ func (h *handler) unknown(name string) error {
 	} else if len(h.providers) > 0 {
 		fix = ". The base URL is /models/ and then an upstream's name."
 	}
-	return refusal(lifecycle.CodeNotFound, "There is no upstream of models named %q%s", call.Shorten(name, 64), fix)
+	return door.Refuse(lifecycle.CodeNotFound, "There is no upstream of models named %q%s", call.Shorten(name, 64), fix)
 }
 
 // relay proposes a request. It has written nothing if it returns an error.
@@ -97,7 +88,7 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, who call.Caller,
 	if !served {
 		return h.stop(r, who, p, path)
 	}
-	args, err := h.readBody(w, r, who)
+	args, err := h.readBody(r, who)
 	if err != nil {
 		return err
 	}
@@ -135,31 +126,17 @@ func (h *handler) stop(r *http.Request, who call.Caller, p Provider, path string
 	}
 }
 
-func (h *handler) readBody(w http.ResponseWriter, r *http.Request, who call.Caller) (call.Args, error) {
-	tooLarge := &failure{
-		status: http.StatusRequestEntityTooLarge, code: "too_large",
-		message: fmt.Sprintf("The request is larger than %d MiB. Send less at once.", call.MaxModelRequest>>20),
-	}
-	switch encoding := cmp.Or(r.Header.Get("Content-Encoding"), "identity"); {
-	case r.Method == http.MethodGet:
+func (h *handler) readBody(r *http.Request, who call.Caller) (call.Args, error) {
+	if r.Method == http.MethodGet {
 		return call.Args{}, nil
-	case r.ContentLength > call.MaxModelRequest:
-		return call.Args{}, tooLarge
-	case !strings.EqualFold(encoding, "identity"):
-		return call.Args{}, refusal(lifecycle.CodeInvalid, "The request's Content-Encoding is %q. Send it uncompressed.", call.Shorten(encoding, 40))
 	}
-	if err := h.rt.Reserve(r.Context(), who, r.ContentLength); err != nil {
+	body, err := door.Body(h.rt, who, r, call.MaxModelRequest)
+	if err != nil {
 		return call.Args{}, err
 	}
-	var body bytes.Buffer
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, call.MaxModelRequest)); errors.As(err, new(*http.MaxBytesError)) {
-		return call.Args{}, tooLarge
-	} else if err != nil {
-		return call.Args{}, refusal(lifecycle.CodeInvalid, "The request's body did not all arrive. Send it again.")
-	}
-	args, err := call.ParseLargeArgs(body.Bytes())
+	args, err := call.ParseLargeArgs(body)
 	if err != nil {
-		return args, refusal(lifecycle.CodeInvalid, "The request cannot be read: %v.", err)
+		return args, door.Refuse(lifecycle.CodeInvalid, "The request cannot be read: %v.", err)
 	}
 	return args, nil
 }

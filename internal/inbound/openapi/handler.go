@@ -49,7 +49,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		return door.Refuse(lifecycle.CodeNotFound, "There is no upstream %q of the type openapi. Send requests to %sUPSTREAM/PATH.", call.Shorten(name, 64), rest.Mount)
 	}
-	body, err := door.Body(h.Runtime, who, r)
+	body, err := door.Body(h.Runtime, who, r, call.MaxRequest)
 	if err != nil {
 		return err
 	}

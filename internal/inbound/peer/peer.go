@@ -4,7 +4,6 @@ package peer
 
 import (
 	"encoding/json"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -39,9 +38,8 @@ type request struct {
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var body any
-	body, err := h.serve(r)
-	status, media := http.StatusOK, "application/json"
+	reply, err := h.serve(r)
+	status, media, body := http.StatusOK, "application/json", any(reply)
 	if err != nil {
 		var refusal *lifecycle.Refusal
 		status, refusal = door.Explain(err, w.Header(), h.Log)
@@ -58,11 +56,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *Handler) serve(r *http.Request) (_ *federation.Message, err error) {
 	req := &request{Request: r, Book: federation.Book{Runtime: h.Runtime, Log: h.Log}}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	token := door.Bearer(r)
+	if token == "" {
 		return nil, door.Refuse(lifecycle.CodeUnauthorized, `Send a peer's token in the header "Authorization: Bearer TOKEN".`)
 	}
-	if req.who, err = h.Runtime.Authenticate(r.Context(), strings.TrimSpace(token)); err != nil {
+	if req.who, err = h.Runtime.Authenticate(r.Context(), token); err != nil {
 		return nil, err
 	}
 	req.Name = req.who.Name
@@ -104,12 +102,9 @@ func (h *Handler) serve(r *http.Request) (_ *federation.Message, err error) {
 func (r *request) read() error {
 	agent := r.who
 	agent.Role = call.RoleAgent // Its caps are those of the agent that stands for it.
-	if err := r.Runtime.Reserve(r.Context(), agent, r.ContentLength); err != nil {
+	data, err := door.Body(r.Runtime, agent, r.Request, maxMessage)
+	if err != nil {
 		return err
-	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, maxMessage+1))
-	if err != nil || len(data) > maxMessage {
-		return door.Refuse(lifecycle.CodeInvalid, "The message is cut short, or larger than %d MiB.", maxMessage>>20)
 	}
 	if err := json.Unmarshal(data, &r.message); err != nil {
 		return door.Refuse(lifecycle.CodeInvalid, "This is not a message from a Runtime: %s.", call.Shorten(err.Error(), 200))

@@ -16,6 +16,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/notify"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 // Route is the pattern of the app's Request URL.
@@ -196,9 +197,7 @@ func patiently(ctx context.Context, try func() error) error {
 		if !ok {
 			return err
 		}
-		select {
-		case <-time.After(max(throttled.Wait, time.Second)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(throttled.Wait, time.Second)) {
 			return err
 		}
 	}

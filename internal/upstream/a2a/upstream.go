@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -70,10 +71,8 @@ func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-
 				report <- err
 				report = nil
 			}
-			select {
-			case <-ctx.Done():
+			if !sleep.For(ctx, pause) {
 				return
-			case <-time.After(pause):
 			}
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -26,7 +27,7 @@ func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte, f *flig
 	lastID, wait := events.LastID, events.Retry
 	var broken *lostError
 	for idle := 0; errors.As(err, &broken) && lastID != "" && !wire.Stateless(e.s.revision) && idle < maxResumes; idle++ {
-		if !sleep(ctx, max(wait, minBackoff)) {
+		if !sleep.For(ctx, max(wait, minBackoff)) {
 			return wire.Message{}, ctx.Err()
 		}
 		// Whatever the GET is told, the call was sent: its error must not pass for a refusal.
@@ -34,7 +35,7 @@ func (e *endpoint) await(ctx context.Context, body io.Reader, id []byte, f *flig
 		if getErr != nil {
 			continue
 		}
-		if !isStream(resp) {
+		if !wire.IsStream(resp) {
 			resp.Body.Close()
 			break
 		}
@@ -70,10 +71,6 @@ func (e *endpoint) read(events *wire.Events, id []byte, f *flight) (wire.Message
 	}
 }
 
-func isStream(resp *http.Response) bool {
-	return resp.StatusCode == http.StatusOK && wire.MediaType(resp.Header) == wire.TypeEvents
-}
-
 // listen holds the stream on which the server announces changes. Each time that
 // it opens or ends, the tools are listed again: that finds what was missed, and
 // finds out a session that is gone.
@@ -92,13 +89,13 @@ func (e *endpoint) listen() {
 		if !offered {
 			wait = pollEvery
 		}
-		if !sleep(stream, wait) {
+		if !sleep.For(stream, wait) {
 			wait = minBackoff
 		}
 		if done(); ctx.Err() != nil {
 			return
 		}
-		signal(e.s.changed)
+		sleep.Wake(e.s.changed)
 	}
 }
 
@@ -122,13 +119,13 @@ func (e *endpoint) stream(ctx context.Context) (offered bool, err error) {
 		return true, nil
 	}
 	defer resp.Body.Close()
-	if !isStream(resp) {
+	if !wire.IsStream(resp) {
 		// Some servers that have no stream say 404, so only listing can tell a lost session.
-		signal(e.s.changed)
+		sleep.Wake(e.s.changed)
 		return resp.StatusCode/100 == 5, nil
 	}
 	if !subscribe {
-		signal(e.s.changed)
+		sleep.Wake(e.s.changed)
 		e.s.upstream.forget("")
 	}
 	_, _ = e.read(wire.NewEvents(resp.Body), request.ID, nil) // However it ends, it is opened again.
@@ -138,14 +135,4 @@ func (e *endpoint) stream(ctx context.Context) (offered bool, err error) {
 func unreachable(err error) bool {
 	var op *net.OpError
 	return errors.As(err, &op) && op.Op == "dial"
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -25,7 +25,7 @@ func startFeed(s *session) error {
 	if err != nil {
 		return err
 	}
-	if !isStream(resp) {
+	if !wire.IsStream(resp) {
 		resp.Body.Close()
 		return &statusError{status: resp.StatusCode, detail: `that is no event stream; correct its url, or remove "type: sse"`}
 	}

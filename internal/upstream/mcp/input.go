@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
 
@@ -60,7 +61,7 @@ func (u *Upstream) converse(ctx context.Context, f *flight, method string, first
 			params = params.With("inputResponses", responses.JSON())
 		case state == nil:
 			err = errors.New("it named none; it may be busy")
-		case !sleep(ctx, minBackoff):
+		case !sleep.For(ctx, minBackoff):
 			err = ctx.Err()
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 )
 
@@ -75,7 +76,7 @@ func (u *Upstream) addPerson(o outbound.Options) *person {
 
 // keepWatching reconnects while a resource is subscribed to, until ctx ends.
 func (u *Upstream) keepWatching(ctx context.Context) {
-	for sleep(ctx, maxBackoff) {
+	for sleep.For(ctx, maxBackoff) {
 		if len(u.watches.uris()) > 0 {
 			_, _ = u.session(ctx) // It is tried again at the next turn.
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/wire"
 )
@@ -203,10 +204,10 @@ func (s *session) receive(m wire.Message, on *flight) {
 		s.flights.withdraw(wire.AsObject(m.Params).Get("requestId"))
 	case m.Method == wire.ToolsChanged:
 		s.announced.Store(true)
-		signal(s.changed)
+		sleep.Wake(s.changed)
 	case m.Method == wire.Listening && !s.probed(wire.AsObject(m.Params)):
 		// A change may have come between the listing and the subscription.
-		signal(s.changed)
+		sleep.Wake(s.changed)
 		s.upstream.forget("")
 	case m.Method == wire.ResourcesChanged, m.Method == wire.PromptsChanged:
 		s.upstream.forget(m.Method)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
 	"github.com/runtime-os/runtimeos/internal/wire"
@@ -202,7 +203,7 @@ func (a *attempt) spent() bool {
 func (u *Upstream) hold(a *attempt) {
 	a.session, a.err = u.connect()
 	if a.err == nil {
-		signal(u.dialled) // Before done, so that a supervisor which waits for this attempt can take it back.
+		sleep.Wake(u.dialled) // Before done, so that a supervisor which waits for this attempt can take it back.
 	}
 	close(a.done)
 	if a.err == nil {
@@ -245,11 +246,7 @@ func (sv *supervisor) run() {
 		}
 		sv.noteSession(nil)
 		sv.report(sv.explain(err))
-		select {
-		case <-time.After(backoff + rand.N(backoff/4)): //nolint:gosec // Jitter guards nothing.
-		case <-sv.dialled:
-		case <-sv.ctx.Done():
-		}
+		sleep.Until(sv.ctx, backoff+rand.N(backoff/4), sv.dialled) //nolint:gosec // Jitter guards nothing.
 		backoff = min(2*backoff, maxBackoff)
 	}
 	sv.report(sv.explain(errClosed))
@@ -312,12 +309,5 @@ func (sv *supervisor) report(err error) {
 		sv.first <- err
 		close(sv.first)
 		sv.first = nil
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

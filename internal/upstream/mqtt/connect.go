@@ -14,6 +14,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 )
 
@@ -140,9 +141,7 @@ func (u *Upstream) keep(ctx context.Context, filters []string, qos byte, receive
 			return
 		}
 		changed(nil, err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}

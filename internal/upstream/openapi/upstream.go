@@ -19,6 +19,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/config"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/rest"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -72,10 +73,8 @@ func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-
 		err := offer(ctx, tools)
 		for first <- err; err != nil && !errors.Is(err, lifecycle.ErrClash) && ctx.Err() == nil; err = offer(ctx, tools) {
 			u.log.Error("its operations could not be recorded; trying again", "error", err)
-			select {
-			case <-ctx.Done():
+			if !sleep.For(ctx, 5*time.Second) {
 				return
-			case <-time.After(5 * time.Second):
 			}
 		}
 	})

@@ -9,8 +9,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/runtime-os/runtimeos/internal/certs"
 	"github.com/runtime-os/runtimeos/internal/config"
-	"github.com/runtime-os/runtimeos/internal/document"
 )
 
 // transport is a pool of connections, replaced whenever its TLS files change.
@@ -27,7 +27,7 @@ type transport struct {
 func newTransport(files config.ClientTLS, public bool, log *slog.Logger) (*transport, error) {
 	t := &transport{files: files, public: public, log: log}
 	t.seen = t.look()
-	secure, err := t.load()
+	secure, err := loadTLS(t.files, t.public)
 	t.current = newHTTP(secure)
 	return t, err
 }
@@ -39,7 +39,7 @@ func (t *transport) pool() *http.Transport {
 	defer t.mu.Unlock()
 	if now := t.look(); now != t.seen {
 		t.seen = now
-		if secure, err := t.load(); err != nil {
+		if secure, err := loadTLS(t.files, t.public); err != nil {
 			t.log.Warn("keeping the earlier TLS files", "error", err)
 		} else {
 			t.current.CloseIdleConnections()
@@ -62,49 +62,31 @@ func (t *transport) look() string {
 	return string(state)
 }
 
-func (t *transport) load() (*tls.Config, error) {
+// TLS reads an upstream's TLS files, for a protocol other than HTTP.
+func TLS(files config.ClientTLS) (*tls.Config, error) { return loadTLS(files, false) }
+
+// loadTLS leaves a certificate's dates to the server, so that one which has expired
+// stops only its own upstream.
+func loadTLS(files config.ClientTLS, public bool) (*tls.Config, error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if t.files.Cert != "" {
-		chain, err := readPEM("cert", t.files.Cert)
+	if files.Cert != "" {
+		pair, err := certs.ReadPair(files.Cert, files.Key)
 		if err != nil {
-			return nil, err
-		}
-		key, err := readPEM("key", t.files.Key)
-		if err != nil {
-			return nil, err
-		}
-		pair, err := tls.X509KeyPair(chain, key)
-		if err != nil {
-			return nil, fmt.Errorf("%s and %s are not a PEM certificate and its key, with no passphrase: %w", t.files.Cert, t.files.Key, err)
+			return nil, fmt.Errorf("tls.cert and tls.key: %w", err)
 		}
 		// Left to choose, Go sends nothing to a server that lists other authorities.
 		secure.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
-	if t.files.CA != "" {
-		authorities, err := readPEM("ca", t.files.CA)
-		if err != nil {
-			return nil, err
-		}
+	if files.CA != "" {
 		secure.RootCAs = x509.NewCertPool()
-		if t.public {
+		if public {
 			if system, err := x509.SystemCertPool(); err == nil {
 				secure.RootCAs = system
 			}
 		}
-		if !secure.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no PEM certificate; convert a DER file with openssl x509 -inform der", t.files.CA)
+		if err := certs.Authorities(secure.RootCAs, files.CA); err != nil {
+			return nil, fmt.Errorf("tls.ca: %w", err)
 		}
 	}
 	return secure, nil
-}
-
-func readPEM(key, path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading tls.%s: %w", key, err)
-	}
-	if text, err := document.Text(data); err == nil {
-		data = []byte(text) // Windows tools add a byte order mark, or write UTF-16.
-	}
-	return data, nil
 }

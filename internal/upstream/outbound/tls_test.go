@@ -106,9 +106,9 @@ func TestBadTLSFilesStopTheStart(t *testing.T) {
 	ca, empty := newAuthority(t), filepath.Join(t.TempDir(), "empty.pem")
 	must(t, os.WriteFile(empty, nil, 0o600))
 	for want, files := range map[string]config.ClientTLS{
-		"reading tls.ca":                {CA: empty + ".gone"},
-		"holds no PEM certificate":      {CA: empty},
-		"a PEM certificate and its key": {Cert: ca.file, Key: ca.file},
+		"tls.ca: cannot read":  {CA: empty + ".gone"},
+		"is not a PEM file":    {CA: empty},
+		"holds no private key": {Cert: ca.file, Key: ca.file},
 	} {
 		if _, err := outbound.New(withTLS(files), nil, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

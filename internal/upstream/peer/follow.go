@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 const (
@@ -43,7 +44,7 @@ func (u *Upstream) Follow(ctx context.Context) {
 			default:
 				if now := open[id]; err == nil && (now.Open != f.last.Open || now.GiveUp != f.last.GiveUp) {
 					f.last = now
-					signal(f.wake)
+					sleep.Wake(f.wake)
 				}
 			}
 		}
@@ -54,7 +55,7 @@ func (u *Upstream) Follow(ctx context.Context) {
 				working.Go(func() { defer close(f.done); u.follow(ctx, id, f.wake) })
 			}
 		}
-		if !rest(ctx, listGap, nil) || !rest(ctx, time.Second, changed) {
+		if !sleep.For(ctx, listGap) || !sleep.Until(ctx, time.Second, changed) {
 			return
 		}
 	}
@@ -62,7 +63,7 @@ func (u *Upstream) Follow(ctx context.Context) {
 
 func (u *Upstream) follow(ctx context.Context, execution string, wake chan struct{}) {
 	var after int64
-	for pause := time.Duration(0); rest(ctx, pause, wake); {
+	for pause := time.Duration(0); sleep.Until(ctx, pause, wake); {
 		e, err := u.Runtime.Errand(ctx, execution)
 		if r, ok := errors.AsType[*lifecycle.Refusal](err); err == nil && !e.Open || ok && r.Code == lifecycle.CodeNotFound {
 			return
@@ -79,7 +80,7 @@ func (u *Upstream) follow(ctx context.Context, execution string, wake chan struc
 		case err == nil:
 			if err = u.Runtime.Conclude(ctx, e, reply); err == nil && reply.Proof.Cites.Index > after {
 				after, pause = reply.Proof.Cites.Index, listGap
-				signal(u.nudge)
+				sleep.Wake(u.nudge)
 				continue
 			}
 		case refused != nil && (refused.status == http.StatusUnauthorized || refused.status == http.StatusConflict):

@@ -14,6 +14,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/federation"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/receipt"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
@@ -27,7 +28,7 @@ const (
 
 // Perform implements lifecycle.Upstream. A call is proposed once. If the reply is lost, it is asked for by its id.
 func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Reply {
-	defer signal(u.nudge)
+	defer sleep.Wake(u.nudge)
 	m, errand, err := u.proposal(ctx, job)
 	if err != nil {
 		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true, Error: fmt.Sprintf("It was not sent to %s: %v.", u.cfg.Name, err)}
@@ -41,7 +42,7 @@ func (u *Upstream) Perform(ctx context.Context, job lifecycle.Job) lifecycle.Rep
 		return lifecycle.Reply{Outcome: call.Failed, NoEffect: true, Error: fmt.Sprintf("%s refused it: %v.", u.cfg.Name, err)}
 	}
 	lost := err
-	for try := 0; err != nil && job.Execution != "" && try < quickLooks && rest(ctx, time.Duration(try)*200*time.Millisecond, nil); try++ {
+	for try := 0; err != nil && job.Execution != "" && try < quickLooks && sleep.For(ctx, time.Duration(try)*200*time.Millisecond); try++ {
 		reply, err = u.look(ctx, errand, 0, patience(ctx))
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func (u *Upstream) proposal(ctx context.Context, job lifecycle.Job) (m *federati
 
 // Withdraw implements lifecycle.Remote.
 func (u *Upstream) Withdraw(ctx context.Context, e lifecycle.Errand) (lifecycle.Reply, error) {
-	defer signal(u.nudge)
+	defer sleep.Wake(u.nudge)
 	return u.look(ctx, e, 0, 0)
 }
 

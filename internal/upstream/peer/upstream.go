@@ -21,6 +21,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/federation"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/receipt"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/upstream/outbound"
 	"github.com/runtime-os/runtimeos/internal/view"
 	"github.com/runtime-os/runtimeos/internal/wire"
@@ -149,29 +150,12 @@ func (u *Upstream) Start(offer func(context.Context, []lifecycle.Tool) error) <-
 				report <- err
 				report = nil
 			}
-			if !rest(ctx, min(pause, visitGap), nil) || !rest(ctx, pause-visitGap, u.nudge) {
+			if !sleep.For(ctx, min(pause, visitGap)) || !sleep.Until(ctx, pause-visitGap, u.nudge) {
 				return
 			}
 		}
 	})
 	return first
-}
-
-// rest waits for a time or a wake-up, and reports whether ctx goes on.
-func rest(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	case <-wake:
-	}
-	return ctx.Err() == nil
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 func (u *Upstream) visit(life context.Context, offer func(context.Context, []lifecycle.Tool) error) error {
@@ -284,7 +268,7 @@ func (u *Upstream) Renounce(ctx context.Context, id string) (bool, error) {
 		return true, errors.New("its answer is to another request")
 	}
 	u.borrowed.Store(new(slices.DeleteFunc(slices.Clone(o.Delegations), is)))
-	signal(u.nudge)
+	sleep.Wake(u.nudge)
 	return true, nil
 }
 
