@@ -70,6 +70,7 @@ func Compare(old, next *policy.Policy, now time.Time) *Comparison {
 	c.compareLimits()
 	c.compareGates()
 	c.comparePeople()
+	c.compareSites()
 	slices.SortStableFunc(c.changes, func(a, b Change) int { return cmp.Compare(a.rank(), b.rank()) })
 	out := &Comparison{Widens: len(c.changes) > 0, Changes: c.changes, Rises: []Rise{}}
 	if out.Widens {

@@ -77,6 +77,8 @@ func (c *comparer) compareGate(old, next *policy.Gate) {
 	}
 	if len(added) > 0 {
 		note(widens, "has more approvers: %s", strings.Join(added, ", "))
+	} else if roles := c.newRoles(old, next); len(roles) > 0 {
+		note(may, "names more roles, which an identity provider may give to anyone: %s", strings.Join(roles, ", "))
 	}
 	if next.Auth != old.Auth && (old.Auth == "oidc" || old.Auth == "passkey" || next.Auth == "prompt") {
 		note(may, "takes votes another way: auth is %s, and was %s", next.Auth, old.Auth)
@@ -90,6 +92,20 @@ func (c *comparer) compareGate(old, next *policy.Gate) {
 	if heir := c.heirs[old.Escalate]; next.Escalate != "" && (heir == nil || heir.Name != next.Escalate) {
 		note(may, "now escalates to %q", next.Escalate)
 	}
+}
+
+// newRoles returns the roles that only next names, less those that were renamed: the
+// same people hold them as held one that it no longer names.
+func (c *comparer) newRoles(old, next *policy.Gate) []string {
+	holders := func(p *policy.Policy, role string) []string {
+		return voters(p, &policy.Gate{Approvers: []string{role}})
+	}
+	return slices.DeleteFunc(slices.Clone(next.Approvers), func(role string) bool {
+		now := holders(c.next.p, role)
+		return role == principal || c.next.p.People[role] != nil || slices.ContainsFunc(old.Approvers, func(was string) bool {
+			return was == role || c.old.p.People[was] == nil && !slices.Contains(next.Approvers, was) && now != nil && slices.Equal(now, holders(c.old.p, was))
+		})
+	})
 }
 
 // comparePeople compares what each person may approve. Someone who is not listed

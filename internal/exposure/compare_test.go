@@ -225,3 +225,38 @@ func TestConditionsAreComparedByForm(t *testing.T) {
 		}
 	}
 }
+
+func TestChangesToReadingsRolesAndSites(t *testing.T) {
+	const plant = `
+actions:
+  heat: {effect: update, facts: {oven: {event: oven.temp, subject: "'a'", max_age: 30s}}}
+  'vent_*': {effect: update}
+agents:
+  cell: {boundary: {action: update}}
+  crane: {boundary: {action: update}}
+rules: [{id: hot, action: heat, unless: facts.oven < 250, then: ask}]
+limits: [{id: calls, window: day, count: 90}]
+gates: {shift: {risk: medium, approvers: [foremen]}}
+sites: {hall: {agents: [cell], lease: 1h, limits: {calls: 10}, safe: ['vent_a*']}}
+`
+	for edit, want := range map[string]string{
+		"30s → 30d":                  "reads what has changed: facts.oven",
+		"oven.temp → room.temp":      "reads what has changed: facts.oven",
+		"'a' → 'b'":                  "reads what has changed: facts.oven",
+		"[foremen] → [foremen, all]": "names more roles, which an identity provider may give to anyone: all",
+		"foremen → all":              "names more roles",
+		"hall → yard":                `site "yard" is new`,
+		"[cell] → [cell, crane]":     `decides for more agents: "crane"`,
+		"1h → 30d":                   "has a longer lease: 30d, from 1h",
+		"'vent_a*' → 'vent_*'":       "has more safe actions",
+		"'vent_a*' → vent_ab":        "",
+		"1h → 5m":                    "",
+		"calls: 10 → calls: 20":      "",
+	} {
+		from, to, _ := strings.Cut(edit, " → ")
+		changes := Compare(load(t, plant), load(t, strings.Replace(plant, from, to, 1)), today).Changes
+		if len(changes) != min(len(want), 1) || want != "" && !strings.Contains(changes[0].Message, want) {
+			t.Errorf("%s: got %+v, want %q", edit, changes, want)
+		}
+	}
+}

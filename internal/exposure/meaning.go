@@ -128,6 +128,9 @@ func (r *reader) facts(a *policy.Action, path []string) string {
 		if len(path) == 0 || f.Source == policy.FromApp {
 			parts = append(parts, f.Name)
 		}
+		if f.Source == policy.FromEvent {
+			parts = append(parts, f.Event, r.meaning(a, f.Subject, ""), f.MaxAge.String())
+		}
 		for _, arg := range slices.Sorted(maps.Keys(f.Args)) {
 			parts = append(parts, arg, r.meaning(a, f.Args[arg], ""))
 		}

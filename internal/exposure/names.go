@@ -64,6 +64,9 @@ func namesOf(policies ...*policy.Policy) (names []name, complete bool) {
 		for _, l := range p.Limits {
 			selector(l.Action)
 		}
+		for _, site := range slices.Sorted(maps.Keys(p.Sites)) {
+			selector(p.Sites[site].Safe)
+		}
 	}
 	for _, text := range written {
 		names = append(names, name{text, true})
