@@ -65,25 +65,30 @@ func eachFormat(t *testing.T, test func(*testing.T, fixture)) {
 	}
 }
 
+// derives requires that an export verifies, and that its rulings come out as they did.
+func derives(t *testing.T, export string, o ledger.VerifyOptions) replay.History {
+	history := func(visit func(ledger.Record) error) error {
+		o.Visit = visit
+		_, err := ledger.Verify(bytes.NewBufferString(export), o)
+		return err
+	}
+	_, err := replay.Derive(history, time.Time{}, func(c replay.Change) error {
+		if c.CannotTell == "" {
+			t.Errorf("it comes out differently now: %+v", c)
+		}
+		return nil
+	})
+	check(t, err)
+	return history
+}
+
 func TestExportsVerifyAndReplay(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f fixture) {
 		var passkeys replay.PasskeyAudit
-		history := func(visit func(ledger.Record) error) error {
-			o := f.anchors()
-			o.Visit = visit
-			_, err := ledger.Verify(bytes.NewBufferString(f["export.jsonl"]), o)
-			return err
-		}
-		if check(t, history(passkeys.Visit)); passkeys.Signed == 0 {
+		if check(t, derives(t, f["export.jsonl"], f.anchors())(passkeys.Visit)); passkeys.Signed == 0 {
 			t.Error("no passkey's vote was checked")
 		}
-		_, err := replay.Derive(history, time.Time{}, func(c replay.Change) error {
-			if c.CannotTell == "" {
-				t.Errorf("it comes out differently now: %+v", c)
-			}
-			return nil
-		})
-		check(t, err)
+		derives(t, f["site.jsonl"], ledger.VerifyOptions{})
 	})
 }
 

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"net/http"
@@ -83,7 +84,13 @@ func TestWriteFixtures(t *testing.T) {
 	clerk := rt.Agent("clerk")
 	refund := signedRefund(t, rt, clerk)
 	everythingElse(rt, clerk)
-	aSiteComesAndGoes(t, rt)
+	recordsAreLost(t, rt)
+	rulesReadAllThatTheyCan(rt)
+	peopleDoAllThatTheyCan(t, rt)
+	callsReachEveryKindOfUpstream(t, rt)
+	twoOrganisationsCallEachOther(t, rt, upstream.URL)
+	site := aSiteComesAndGoes(t, rt)
+	files["site.jsonl"] = site.Export()
 	files["receipt.json"] = rt.Admin.Do(http.MethodGet, "/v1/decisions/"+refund+"/receipt", nil).Want(http.StatusOK).Body
 	rt.Stop()
 	files["export.jsonl"] = rt.Export()
@@ -94,7 +101,7 @@ func TestWriteFixtures(t *testing.T) {
 			t.Fatalf("the history has no %s record; add one to everythingElse", kind[1])
 		}
 	}
-	if !*write {
+	if wantEveryField(t, rt.Store, site.Store); !*write || t.Failed() {
 		return
 	}
 	for _, path := range must(filepath.Glob(filepath.Join(rt.Dir, "keys", "[^.]*"))) {
@@ -113,9 +120,13 @@ func TestWriteFixtures(t *testing.T) {
 // signedRefund has a passkey approve a gateway call, whose result its agent collects later.
 func signedRefund(t *testing.T, rt *runtimetest.Runtime, clerk *runtimetest.Client) string {
 	core, party, challenge := rt.Server().Runtime(), must(passkey.PartyOf(rt.URL)), []byte("a challenge of 16 bytes")
-	who, key := must(core.Authenticate(t.Context(), rt.Person(ana).Token)), passkeytest.New(party)
+	who, key := must(core.Authenticate(t.Context(), signIn(rt, ana).Token)), passkeytest.New(party)
 	credential := must(party.Register(key.Create(challenge), challenge))
 	must(core.EnrolPasskey(t.Context(), who, lifecycle.Enrolment{CredentialID: credential.ID.String(), Credential: must(json.Marshal(credential))}))
+	spare := must(party.Register(passkeytest.New(party).Create(challenge), challenge))
+	further := lifecycle.Enrolment{Label: "Spare", CredentialID: spare.ID.String(), Credential: must(json.Marshal(spare))}
+	further.Proof = key.Sign(lifecycle.EnrolmentChallenge(further.Credential))
+	must(core.EnrolPasskey(t.Context(), who, further))
 
 	const args = `{"order_id":"A2","amount":640.00}`
 	d, ballot := clerk.Execute("refund", args), lifecycle.Ballot{Approve: true}
@@ -127,10 +138,7 @@ func signedRefund(t *testing.T, rt *runtimetest.Runtime, clerk *runtimetest.Clie
 }
 
 func everythingElse(rt *runtimetest.Runtime, clerk *runtimetest.Client) {
-	manager := rt.Person(ana)
-	post := func(c *runtimetest.Client, path string, body any) string {
-		return runtimetest.Post[struct{ ID string }](c, path, body).ID
-	}
+	manager := signIn(rt, ana)
 	run := func(d view.Decision) {
 		clerk.Report(runtimetest.Decode[view.Execution](clerk.Redeem(d)).ID, call.Succeeded).Want(http.StatusOK)
 		clerk.Redeem(d).Want(http.StatusConflict)
@@ -145,16 +153,26 @@ func everythingElse(rt *runtimetest.Runtime, clerk *runtimetest.Client) {
 	rt.SetPolicy(limited)
 	post(manager, "/v1/deputies", object{"deputy": bo, "until": rt.Now().Add(time.Hour)})
 	post(clerk, "/v1/delegations", object{"to": "helper", "boundary": object{"action": []string{"read"}}})
-	desk := rt.Client(call.RoleApp, "desk")
-	opened := "/v1/runs/" + desk.OpenRun(object{"agent": "clerk", "task": "Answer ticket 2.", "principal": bo}).ID
-	desk.Do(http.MethodPut, opened+"/state", object{"version": 0, "state": object{"next": "Read it."}, "taints": true}).Want(http.StatusOK)
-	post(desk, opened+"/resume", nil)
+	app := rt.Client(call.RoleApp, "desk")
+	opened := "/v1/runs/" + app.OpenRun(object{"agent": "clerk", "task": "Answer ticket 2.", "principal": bo}).ID
+	app.Do(http.MethodPut, opened+"/state", object{"version": 0, "state": object{"next": "Read it."}, "taints": true}).Want(http.StatusOK)
+	post(app, opened+"/resume", nil)
 	hook := rt.Issue(object{"role": "agent", "name": "clerk", "own_runs": true})
 	hook.Do(http.MethodPost, "/v1/runs/"+hook.OpenRun(object{}).ID+"/messages", object{"text": "Go on."}).Want(http.StatusNoContent)
 	rt.Admin.Do(http.MethodDelete, "/v1/halts/"+post(rt.Admin, "/v1/halts", object{"agent": "helper", "reason": "A drill."}), nil).Want(http.StatusNoContent)
 	post(rt.Admin, "/v1/holds", object{"target": "a", "reason": "A dispute."})
 	post(rt.Admin, "/v1/erasures", object{"decisions": []string{forgotten.ID}, "reason": "Asked for."})
+	clerk.Propose("pay", `{"to":"c","amount":1}`)
 	post(rt.Admin, "/v1/ledger/keys", nil)
 	rt.Advance(61 * time.Minute)
 	rt.Advance(61 * time.Minute)
+}
+
+func post(c *runtimetest.Client, path string, body any) string {
+	return runtimetest.Post[struct{ ID string }](c, path, body).ID
+}
+
+func signIn(rt *runtimetest.Runtime, person string, roles ...string) *runtimetest.Client {
+	id := lifecycle.Identity{Role: call.RolePerson, Name: person, Auth: "oidc", Roles: roles, TTL: time.Hour}
+	return rt.As(must(rt.Server().Runtime().SignIn(context.Background(), id)).Token)
 }
