@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,7 +46,7 @@ type load struct {
 func startLoad(t *testing.T, seed uint64, replicas ...*runtimetest.Process) *load {
 	l := &load{
 		t: t, agent: replicas[0].Agent("clerk").Token, manager: replicas[0].Person("lead@example.com").Token,
-		http:  &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 4 * clients}},
+		http:  &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4 * clients}},
 		began: time.Now(), answers: make(chan struct{}), redeemed: map[string][]string{},
 	}
 	for _, r := range replicas {
@@ -147,14 +148,19 @@ func (l *load) note(began int64, c claim, granted bool) {
 }
 
 // post repeats a request, with a client's pause, until it gets an answer other than "not now".
+// It leaves a stalled replica soon, and is more patient each time, so that a slow machine gets through.
 func (l *load) post(token, path, key string, body runtimetest.Object) (status int, reply []byte) {
 	data, _ := json.Marshal(body)
-	for ; !l.t.Failed(); time.Sleep(10 * time.Millisecond) {
+	client := *l.http
+	for client.Timeout = 2 * time.Second; !l.t.Failed(); time.Sleep(10 * time.Millisecond) {
 		req, _ := http.NewRequest(http.MethodPost, l.urls[rand.IntN(len(l.urls))]+path, bytes.NewReader(data))
 		if req.Header.Set("Authorization", "Bearer "+token); key != "" {
 			req.Header.Set("Idempotency-Key", key)
 		}
-		resp, err := l.http.Do(req)
+		resp, err := client.Do(req)
+		if os.IsTimeout(err) {
+			client.Timeout += time.Second
+		}
 		if err != nil {
 			continue
 		}

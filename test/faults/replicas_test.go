@@ -70,7 +70,7 @@ const pausingHelper = `
 upstreams:
   bank:
     url: %s
-    timeout: 2s
+    timeout: %s
     credential:
       command: sh
       args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && mkdir paused 2>/dev/null && kill -STOP $PPID; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
@@ -78,10 +78,10 @@ upstreams:
 
 func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
 	b := newBank(t)
-	o := runtimetest.Options{Policy: policy, Store: pgtest.URL(t), Config: fmt.Sprintf(pausingHelper, b.url)}
+	o := runtimetest.Options{Policy: policy, Store: pgtest.URL(t), Config: fmt.Sprintf(pausingHelper, b.url, "4s")}
 	slow := runtimetest.Serve(t, o)
 	t.Cleanup(func() { slow.Signal(syscall.SIGCONT) })
-	o.ReplicaOf = slow.Instance
+	o.ReplicaOf, o.Config = slow.Instance, fmt.Sprintf(pausingHelper, b.url, "1m") // Only the paused one must run out of time.
 	other := runtimetest.Serve(t, o)
 	agent := slow.Issue(runtimetest.Object{"role": "agent", "name": "clerk", "principal": "slow"})
 	const args = `{"ref":"r1","account":"a1","amount":5}`
