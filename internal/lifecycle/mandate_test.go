@@ -186,3 +186,17 @@ func TestAnOwnerHaltsOnlyTheirOwnAgent(t *testing.T) {
 	w.wantRefusal(w.Resume(ctx, olga, admins.ID), lifecycle.CodeForbidden)
 	w.must(w.Resume(ctx, olga, own.ID))
 }
+
+func TestLoweringAGatesCapsBindsTheStandingApprovalsAlreadyGiven(t *testing.T) {
+	for was, now := range map[string]string{"within: 8h": "within: 1h", "count: 5": "count: 1", "amount: 3000": "amount: 900"} {
+		t.Run(now, func(t *testing.T) {
+			w := newWorld(t, office, "pay")
+			clerk := w.as(call.RoleAgent, "clerk")
+			w.vote(w.as(call.RolePerson, "max"), w.call(clerk, "pay", payment("a", 400)).ID, standing(5, 3000, 8*time.Hour))
+			w.publish(strings.Replace(office, was, now, 1))
+			w.want(w.call(clerk, "pay", payment("a", 500)), view.Used)
+			w.advance(time.Hour)
+			w.want(w.call(clerk, "pay", payment("a", 501)), view.Pending)
+		})
+	}
+}

@@ -117,9 +117,8 @@ func (t *txn) applyStandings(f *trace.File, p *proposal, in decision.Input, resu
 	var people []string
 	for _, m := range t.Standings(f.Decision) {
 		body := store.Body[record.StandingBody](t.Tx, m.Index)
-		fits := result.Amount == nil || m.Total != nil && m.Spent.Add(*result.Amount).Cmp(*m.Total) <= 0
 		foreseen := !slices.ContainsFunc(reasons, func(name string) bool { return !slices.Contains(body.Reasons, name) })
-		if fits && foreseen && body.Currency == result.Currency && !slices.Contains(people, body.Person) {
+		if t.hasRoom(m, f) && foreseen && body.Currency == result.Currency && !slices.Contains(people, body.Person) {
 			body.As.Standing = m.ID
 			c, people = c.With(body.Person, body.As), append(people, body.Person)
 		}
@@ -132,6 +131,20 @@ func (t *txn) applyStandings(f *trace.File, p *proposal, in decision.Input, resu
 		t.recordVote(f, true, &record.VoteBody{Voter: person, As: c.Voters[person]})
 	}
 	return t.recheckApproved(f, p, in, result)
+}
+
+// hasRoom reports whether a standing approval can take one more call: within its own total, and
+// within the caps of the call's gates, which may have been lowered since it was given.
+func (t *txn) hasRoom(m *store.Mandate, f *trace.File) bool {
+	caps, most := t.standingCaps(f)
+	if caps == nil || !t.Now().Before(m.At.Add(caps.Within)) || caps.Count > 0 && m.Calls >= caps.Count {
+		return false
+	}
+	if f.Terms.Amount == nil {
+		return true
+	}
+	spent := m.Spent.Add(*f.Terms.Amount)
+	return m.Total != nil && spent.Cmp(*m.Total) <= 0 && (most == nil || spent.Cmp(*most) <= 0)
 }
 
 func (t *txn) viewStanding(m *store.Mandate) view.Standing {
