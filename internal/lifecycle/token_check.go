@@ -15,7 +15,16 @@ import (
 var errToken = refuse(CodeUnauthorized, "The token is unknown, expired or revoked. An admin can issue a new one with runtimeos token.")
 
 // Authenticate returns whose token a secret is.
+// It refuses an MCP client's access token, which a person allowed for /mcp alone.
 func (rt *Runtime) Authenticate(ctx context.Context, secret string) (call.Caller, error) {
+	if strings.HasPrefix(secret, accessPrefix) {
+		return call.Caller{}, refuse(CodeUnauthorized, `An MCP client's access token works only at /mcp. For this route, an admin issues a token with "runtimeos token".`)
+	}
+	return rt.AuthenticateMCP(ctx, secret)
+}
+
+// AuthenticateMCP is Authenticate for /mcp, which also takes an MCP client's access token.
+func (rt *Runtime) AuthenticateMCP(ctx context.Context, secret string) (call.Caller, error) {
 	hash := tokenHash(rt.keys, secret)
 	if c, ok := rt.callers.get(hash, rt.epoch(ctx)); ok && (c.expires.IsZero() || rt.now().Before(c.expires)) {
 		return c.Caller, nil

@@ -182,7 +182,9 @@ func (c *client) code(b *runtimetest.Browser) string {
 
 func (c *client) wantWorks(access string, works bool) {
 	c.t.Helper()
-	if status := c.rt.As(access).Do(http.MethodGet, "/v1/runs", nil).Status; (status == http.StatusOK) != works {
+	const list = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	want := map[bool]int{true: http.StatusOK, false: http.StatusUnauthorized}[works]
+	if status := c.rt.Browser().Send(http.MethodPost, "/mcp", list, "Content-Type", "application/json", "Authorization", "Bearer "+access).Status; status != want {
 		c.t.Errorf("the token gave %d, want it to work = %v", status, works)
 	}
 }
@@ -256,6 +258,18 @@ func TestACodeWorksOnceForItsOwnClient(t *testing.T) {
 	c.wantWorks(tokens.Access, true)
 	wantError(t, c.redeem(code, nil), "invalid_grant")
 	c.wantWorks(tokens.Access, false)
+}
+
+func TestAnAccessTokenWorksOnlyAtMCP(t *testing.T) {
+	rt := runtimetest.Start(t, deskOptions(t))
+	c := newClient(t, rt)
+	access := c.redeem(c.code(rt.SignIn(call.RolePerson, owner)), nil).Access
+	c.wantWorks(access, true)
+	for _, path := range []string{"/v1/runs", "/v1/delegations", "/v1/signals", "/http/shop/orders", "/models/llm/responses"} {
+		if reply := rt.As(access).Do(http.MethodPost, path, `{}`); reply.Status != http.StatusUnauthorized || !strings.Contains(string(reply.Body), "only at /mcp") {
+			t.Errorf("%s answered %d %s", path, reply.Status, reply.Body)
+		}
+	}
 }
 
 func TestRefreshTokensRotateAndAReuseEndsTheClient(t *testing.T) {

@@ -115,7 +115,7 @@ func (h *handler) admit(r *http.Request) (call.Caller, *reply) {
 	if origin := r.Header.Get("Origin"); origin != "" && !ownOrigin(origin, r.Host) {
 		return no(http.StatusForbidden, "A page from %q may not use this gateway. Connect from a program, from localhost, or from the Runtime's own https address.", call.Shorten(origin, 100))
 	}
-	who, err := door.Agent(r.Context(), h.rt.Authenticate, door.Bearer(r))
+	who, err := door.Agent(r.Context(), h.rt.AuthenticateMCP, door.Bearer(r))
 	if err != nil {
 		return who, new(h.failed(nil, err, "The Runtime could not check the token. Try again shortly."))
 	}

@@ -165,7 +165,7 @@ func (h *handler) follow(w http.ResponseWriter, r *http.Request, who call.Caller
 			}
 			text = ""
 		}
-		if who, err = h.rt.Authenticate(ctx, door.Bearer(r)); err != nil {
+		if who, err = h.rt.AuthenticateMCP(ctx, door.Bearer(r)); err != nil {
 			return
 		}
 	}
