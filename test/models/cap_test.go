@@ -3,7 +3,6 @@ package models_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -166,40 +165,43 @@ func TestWhatEachFailureIsCharged(t *testing.T) {
 
 func TestACallEndsWhenItsClientGoesOrItsTimeIsUp(t *testing.T) {
 	t.Parallel()
-	// stalls opens a stream whose provider says no more after its first event.
-	stalls := func(ctx context.Context, more string) (*gateway, *http.Response, <-chan struct{}) {
+	// stalling returns a gateway whose provider says no more after its first event.
+	stalling := func(more string) (g *gateway, wantEnded func(http.Header, string)) {
 		g, ended := newGateway(t, capOfOne, more), make(chan struct{})
 		g.provider.does(func(w http.ResponseWriter, r received) {
 			stream(w, chatFirst)
 			<-r.Context().Done()
 			close(ended)
 		})
-		return g, must(g.open(ctx, chatPath, flatStream)), ended //nolint:bodyclose // The caller closes it.
-	}
-	wantEnded := func(g *gateway, resp *http.Response, ended <-chan struct{}, why string) {
-		<-ended
-		contains(t, g.Admin.AwaitOutcome(resp.Header.Get("Runtimeos-Decision")).Executions[0].Error, why)
-		equal(t, "spent", g.spent(), "0.1")
+		return g, func(h http.Header, why string) {
+			<-ended
+			contains(t, g.Admin.AwaitOutcome(h.Get("Runtimeos-Decision")).Executions[0].Error, why)
+			equal(t, "spent", g.spent(), "0.1")
+		}
 	}
 
+	g, wantEnded := stalling("")
 	ctx, leave := context.WithCancel(t.Context())
-	g, resp, ended := stalls(ctx, "")
+	defer leave()
+	resp, err := g.open(ctx, chatPath, flatStream)
+	if err != nil {
+		t.Fatal(err)
+	}
 	readExactly(t, resp.Body, chatFirst)
 	leave()
 	resp.Body.Close()
-	wantEnded(g, resp, ended, "went away")
+	wantEnded(resp.Header, "went away")
 
 	// On a busy machine a short timeout may pass before the provider has answered.
-	for seconds := 1; ; seconds *= 2 {
-		g, resp, ended := stalls(t.Context(), fmt.Sprintf("\n    timeout: %ds", seconds))
-		body := string(must(io.ReadAll(resp.Body)))
-		resp.Body.Close()
-		if why := fmt.Sprintf("after %ds", seconds); resp.StatusCode == http.StatusOK || seconds == 32 {
-			contains(t, body, why)
-			wantEnded(g, resp, ended, why)
+	for seconds := 1; seconds < 60; seconds *= 2 {
+		g, wantEnded := stalling(fmt.Sprintf("\n    timeout: %ds", seconds))
+		if r, why := g.post(chatPath, flatStream), fmt.Sprintf("after %ds", seconds); r.Status == http.StatusOK {
+			contains(t, string(r.Body), why)
+			wantEnded(r.Header, why)
 			return
 		}
 	}
+	t.Error("no stream began")
 }
 
 func TestG8AModelWithNoPriceIsStoppedUnderACap(t *testing.T) {
