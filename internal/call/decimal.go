@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -15,7 +16,7 @@ type Decimal struct{ d *apd.Decimal }
 
 var (
 	zero        = apd.New(0, 0)
-	decimalText = regexp.MustCompile(`^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$`)
+	decimalText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$`) })
 	errTooLong  = fmt.Errorf("a number may have at most %d digits when written out in full", MaxDigits)
 )
 
@@ -27,7 +28,7 @@ func ParseDecimal(text string) (Decimal, error) {
 	if len(text) > MaxDigits+16 {
 		return Decimal{}, errTooLong
 	}
-	if !decimalText.MatchString(text) {
+	if !decimalText().MatchString(text) {
 		return Decimal{}, fmt.Errorf("%q is not a number", text)
 	}
 	d, _, err := apd.NewFromString(text)
@@ -133,7 +134,7 @@ func (x *Decimal) UnmarshalText(text []byte) error {
 		*x = short
 		return nil
 	}
-	if len(text) > 20*MaxDigits || hasExponent(string(text)) || !decimalText.Match(text) {
+	if len(text) > 20*MaxDigits || hasExponent(string(text)) || !decimalText().Match(text) {
 		return fmt.Errorf("%q is not a plain decimal number", Shorten(string(text), 40))
 	}
 	d, _, err := apd.NewFromString(string(text))

@@ -10,50 +10,52 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"github.com/agnivade/levenshtein"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // habits are what people write in other languages, and the fix for each.
 var habits = []struct {
-	pattern *regexp.Regexp // its group marks the place
+	pattern func() *regexp.Regexp // its group marks the place
 	message string
 }{
-	{regexp.MustCompile(`(\{\{)`), "{{ }} belongs in text such as a title; write an expression without it"},
-	{regexp.MustCompile(`([^\P{Z} ]|\p{Cf})`), "this is a no-break space or an invisible character; replace it with a plain space"},
-	{regexp.MustCompile(`(===|!==)`), "write == or != to compare"},
-	{regexp.MustCompile(`(=>|=<)`), "write >= or <= to compare"},
-	{regexp.MustCompile(`(<>)`), `write != for "is not"`},
-	{regexp.MustCompile(`(?:^|[^=!<>])(=)(?:[^=]|$)`), "write == to compare, not ="},
-	{regexp.MustCompile(`(?i)\s(not\s+in)\s`), `write !(x in list) for "not in"`},
-	{regexp.MustCompile(`(?i)[\s)](and)[\s(]`), `write && for "and"`},
-	{regexp.MustCompile(`(?i)[\s)](or)[\s(]`), `write || for "or"`},
-	{regexp.MustCompile(`(?i)(?:^|[\s(])(not)\s`), `write ! for "not"`},
-	{regexp.MustCompile(`(?:^|[^&])(&)(?:[^&]|$)`), `write && for "and"`},
-	{regexp.MustCompile(`(?:^|[^|])(\|)(?:[^|]|$)`), `write || for "or"`},
-	{regexp.MustCompile(`([“”‘’])`), `write straight quotes (" or ') around text`},
-	{regexp.MustCompile(`(\?\.)[a-zA-Z_]`), "write .? for a field that may be absent"},
-	{regexp.MustCompile(`(["'])`), `this text has no closing quote`},
-	{regexp.MustCompile(`[<>=]\s*(\d+[,_]\d{3})\b`), "write a number without separators, such as 1000.50"},
-	{regexp.MustCompile(`\b(\d+[smhdw])\b`), `write a duration as duration("24h")`},
-	{regexp.MustCompile(`([$€£¥])\s*\d`), "write an amount as a bare number, and test currency apart"},
+	{lazy.Regexp(`(\{\{)`), "{{ }} belongs in text such as a title; write an expression without it"},
+	{lazy.Regexp(`([^\P{Z} ]|\p{Cf})`), "this is a no-break space or an invisible character; replace it with a plain space"},
+	{lazy.Regexp(`(===|!==)`), "write == or != to compare"},
+	{lazy.Regexp(`(=>|=<)`), "write >= or <= to compare"},
+	{lazy.Regexp(`(<>)`), `write != for "is not"`},
+	{lazy.Regexp(`(?:^|[^=!<>])(=)(?:[^=]|$)`), "write == to compare, not ="},
+	{lazy.Regexp(`(?i)\s(not\s+in)\s`), `write !(x in list) for "not in"`},
+	{lazy.Regexp(`(?i)[\s)](and)[\s(]`), `write && for "and"`},
+	{lazy.Regexp(`(?i)[\s)](or)[\s(]`), `write || for "or"`},
+	{lazy.Regexp(`(?i)(?:^|[\s(])(not)\s`), `write ! for "not"`},
+	{lazy.Regexp(`(?:^|[^&])(&)(?:[^&]|$)`), `write && for "and"`},
+	{lazy.Regexp(`(?:^|[^|])(\|)(?:[^|]|$)`), `write || for "or"`},
+	{lazy.Regexp(`([“”‘’])`), `write straight quotes (" or ') around text`},
+	{lazy.Regexp(`(\?\.)[a-zA-Z_]`), "write .? for a field that may be absent"},
+	{lazy.Regexp(`(["'])`), `this text has no closing quote`},
+	{lazy.Regexp(`[<>=]\s*(\d+[,_]\d{3})\b`), "write a number without separators, such as 1000.50"},
+	{lazy.Regexp(`\b(\d+[smhdw])\b`), `write a duration as duration("24h")`},
+	{lazy.Regexp(`([$€£¥])\s*\d`), "write an amount as a bare number, and test currency apart"},
 }
 
-var pointForThousands = regexp.MustCompile(`^(-?[1-9]\d{0,2})\.(\d)00$`)
+var pointForThousands = lazy.Regexp(`^(-?[1-9]\d{0,2})\.(\d)00$`)
 
 // CheckThousands refuses a number such as 1.000 or 2.500, whose point much of
 // the world would read as a thousands separator.
 func CheckThousands(number string) error {
-	if m := pointForThousands.FindStringSubmatch(number); m != nil {
+	if m := pointForThousands().FindStringSubmatch(number); m != nil {
 		return fmt.Errorf("%s could be %s%s00 or %[2]s.%[3]s; write one of those", number, m[1], m[2])
 	}
 	return nil
 }
 
 // textOrComment matches string literals and comments.
-var textOrComment = regexp.MustCompile(
+var textOrComment = lazy.Regexp(
 	`(?s)\b[rR](?:""".*?"""|'''.*?'''|"[^"\n]*"|'[^'\n]*')` +
 		`|"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//[^\n]*`)
 
-var badEscape = regexp.MustCompile(`^(?:[^\\]|\\[abfnrtv\\?"'` + "`" + `xXuU0-3])*(\\.)`)
+var badEscape = lazy.Regexp(`^(?:[^\\]|\\[abfnrtv\\?"'` + "`" + `xXuU0-3])*(\\.)`)
 
 // syntaxError explains the parser's first error. Later ones mostly follow from it.
 func syntaxError(source []rune, first *cel.Error) Error {
@@ -70,16 +72,16 @@ func syntaxError(source []rune, first *cel.Error) Error {
 		return Error{Offset: offset, Message: detail}
 	}
 	code := []byte(text)
-	for _, span := range textOrComment.FindAllStringIndex(text, -1) {
+	for _, span := range textOrComment().FindAllStringIndex(text, -1) {
 		literal := text[span[0]:span[1]]
-		if m := badEscape.FindStringSubmatchIndex(literal); m != nil && strings.ContainsAny(literal[:1], `"'`) &&
+		if m := badEscape().FindStringSubmatchIndex(literal); m != nil && strings.ContainsAny(literal[:1], `"'`) &&
 			!strings.ContainsAny(literal[m[2]+1:m[3]], "abfnrtv\\?\"'`xXuU0123") {
 			return at(span[0]+m[2], `this backslash starts no escape; double it, or write raw text as r"..."`)
 		}
 		copy(code[span[0]:], strings.Repeat("_", len(literal)))
 	}
 	for _, habit := range habits {
-		if m := habit.pattern.FindSubmatchIndex(code); m != nil {
+		if m := habit.pattern().FindSubmatchIndex(code); m != nil {
 			return at(m[2], habit.message)
 		}
 	}

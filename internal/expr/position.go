@@ -1,11 +1,12 @@
 package expr
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"cel.dev/cel-go/common/ast"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // offset returns where the parser places e, which for a call is its operator or bracket.
@@ -48,11 +49,11 @@ func (c *compiler) nameOffset(e ast.Expr) int {
 	return at
 }
 
-var doubleLiteral = regexp.MustCompile(`^(-?)(?:\s|//.*)*(\d*\.?\d+(?:[eE][-+]?\d+)?)`)
+var doubleLiteral = lazy.Regexp(`^(-?)(?:\s|//.*)*(\d*\.?\d+(?:[eE][-+]?\d+)?)`)
 
 // doubleText returns the literal that source starts with. Its sign may stand apart.
 func doubleText(source []rune) string {
-	m := doubleLiteral.FindStringSubmatch(string(source))
+	m := doubleLiteral().FindStringSubmatch(string(source))
 	if m == nil {
 		return ""
 	}

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -9,6 +8,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // timeLayouts also read fractions of a second.
@@ -41,7 +42,7 @@ func toTimestamp(e *evaluation, s *site, a operands) ref.Val {
 }
 
 var (
-	durationPart = regexp.MustCompile(`^(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d|w) ?`)
+	durationPart = lazy.Regexp(`^(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d|w) ?`)
 	units        = map[string]time.Duration{
 		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
 		"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour,
@@ -57,7 +58,7 @@ func toDuration(e *evaluation, s *site, a operands) ref.Val {
 		return types.Duration{}
 	}
 	var total ref.Val = types.IntZero
-	for part := durationPart.FindStringSubmatch(text); part != nil; part = durationPart.FindStringSubmatch(text) {
+	for part := durationPart().FindStringSubmatch(text); part != nil; part = durationPart().FindStringSubmatch(text) {
 		e.charge(16)
 		count, ok := parseNumber(part[1])
 		if !ok {
@@ -103,7 +104,7 @@ const notAZone = "%s is not a time zone such as Europe/Paris or +09:00"
 // zones holds the zones that have loaded, as loading one reads a file.
 var zones sync.Map
 
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+var zoneName = lazy.Regexp(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
 
 func zone(name string) *time.Location {
 	if loc, ok := zones.Load(name); ok {
@@ -113,7 +114,7 @@ func zone(name string) *time.Location {
 		_, offset := t.Zone()
 		return time.FixedZone(name, offset)
 	}
-	if name == "Local" || !zoneName.MatchString(name) { // The machine's own zone would not replay.
+	if name == "Local" || !zoneName().MatchString(name) { // The machine's own zone would not replay.
 		return nil
 	}
 	loc, err := time.LoadLocation(name)

@@ -1,11 +1,12 @@
 package store
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // The store's SQL is written for SQLite. This file is all that changes for PostgreSQL.
@@ -18,8 +19,8 @@ const postgresSettings = "ALTER TABLE records ALTER body SET STATISTICS 0, ALTER
 	" ALTER salt SET STATISTICS 0, ALTER redacted_salt SET STATISTICS 0; ALTER TABLE vault ALTER state SET STATISTICS 0"
 
 var (
-	indexHint = regexp.MustCompile(` INDEXED BY \w+`)
-	instr     = regexp.MustCompile(`\binstr\((\w+), (\$\d+)\)`)
+	indexHint = lazy.Regexp(` INDEXED BY \w+`)
+	instr     = lazy.Regexp(`\binstr\((\w+), (\$\d+)\)`)
 	rewritten sync.Map
 )
 
@@ -27,7 +28,7 @@ func postgresQuery(query string) string {
 	if known, ok := rewritten.Load(query); ok {
 		return known.(string)
 	}
-	result := instr.ReplaceAllString(indexHint.ReplaceAllString(query, ""), "position($2 in $1)")
+	result := instr().ReplaceAllString(indexHint().ReplaceAllString(query, ""), "position($2 in $1)")
 	rewritten.Store(query, result)
 	return result
 }

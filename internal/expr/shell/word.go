@@ -1,12 +1,13 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
 // word is an argument with its quotes removed.
@@ -123,9 +124,9 @@ func (in scope) unsettles(a *syntax.Assign) bool {
 }
 
 // steering matches the variables that choose programs, libraries or their configuration.
-var steering = regexp.MustCompile(`(?i)^(` +
+var steering = lazy.Regexp(`(?i)^(` +
 	`.*PATH|.*PAGER|.*EDITOR|.*ASKPASS|.*_COMMAND|(LD|DYLD|BASH|GIT|NPM_CONFIG|XDG)_.*|` +
 	`IFS|ENV|HOME|SHELL|SHELLOPTS|BASHOPTS|ZDOTDIR|PS4|VISUAL|BROWSER|LESSOPEN|CC|CXX|GOFLAGS|` +
 	`NODE_OPTIONS|PERL5OPT|PERL5LIB|RUBYOPT|RUBYLIB|PYTHONHOME|PYTHONSTARTUP|JAVA_TOOL_OPTIONS|RUSTC_WRAPPER)\+?$`)
 
-func steers(name string) bool { return steering.MatchString(name) }
+func steers(name string) bool { return steering().MatchString(name) }
