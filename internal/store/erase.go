@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/ledger"
 	"github.com/runtime-os/runtimeos/internal/record"
 )
@@ -82,20 +83,20 @@ func (tx *Tx) applyErasure(r record.Record) {
 	if record.As[ledger.Erasure](r.Terms).Named {
 		aliases.put(tx, join(namedErasureKey, ordered(r.Index)), new(strconv.FormatInt(r.Index, 10)), time.Time{})
 	}
-	var doubted []*Run
+	var doubted []string
 	for _, span := range record.As[ledger.Erasure](r.Terms).Records {
 		tx.exec("UPDATE records SET salt = NULL, body = NULL, redacted_salt = NULL, redacted = NULL WHERE idx >= $1 AND idx <= $2 AND "+hasBody,
 			span[0], span[1])
 		for _, leaf := range tx.LeavesIn(span[0], span[1]+1) {
-			if run := tx.loseBody(leaf); run != nil && !slices.ContainsFunc(doubted, func(other *Run) bool { return other.ID == run.ID }) {
-				doubted = append(doubted, run)
+			if run := tx.loseBody(leaf); run != nil && !slices.Contains(doubted, run.ID) {
+				doubted = append(doubted, run.ID)
 			}
 		}
 	}
 	// Only bodies say which result made a value trusted, so a run keeps just its task's.
-	for _, run := range doubted {
-		history.clear(tx, spellKey(run.ID, run.Spell), "trust")
-		if !run.Ended {
+	for _, id := range doubted {
+		run := tx.Run(id)
+		if tx.distrust(run); !run.Ended {
 			tx.Trust(run, Body[record.RunBody](tx, run.Index).Trust)
 		}
 	}
@@ -124,8 +125,7 @@ func (tx *Tx) loseBody(leaf ledger.Leaf) *Run {
 	case ledger.KindMessage:
 		return tx.Run(leaf.ID)
 	case ledger.KindOutcome:
-		d := tx.Decision(leaf.ID)
-		if run := tx.Run(d.Run); history.get(tx, join(spellKey(run.ID, run.Spell), "success", d.Action, ordered(leaf.Index))) != nil {
+		if run := tx.Run(tx.Decision(leaf.ID).Run); call.Outcome(leaf.Outcome) == call.Succeeded && !run.Ended && !leaf.Time.Before(run.Woke) {
 			return run
 		}
 	default:

@@ -28,6 +28,10 @@ type Run struct {
 	// Spell counts a standing run's idle hours. Trust and totals belong to one spell.
 	Spell int       `json:"spell,omitempty"`
 	Woke  time.Time `json:"woke,omitzero"` // when its spell began, unless that is the first
+	// Shelf counts the shelves of trusted values that a standing run has filled in its
+	// spell, and Shelved the values that were put on the present one.
+	Shelf   int `json:"shelf,omitempty"`
+	Shelved int `json:"shelved,omitempty"`
 	// Erased says that its task and principal are gone, so nothing more can be done in it.
 	Erased bool `json:"erased,omitempty"`
 	// State is the index of its resume point, and LastState that of any later resumption.
@@ -69,28 +73,6 @@ func (tx *Tx) StandingRun(token, agent string) *Run {
 	return nil
 }
 
-// Success locates an execution that succeeded.
-type Success struct {
-	Ruling  int64 `json:"ruling,omitempty"`
-	Outcome int64 `json:"outcome,omitempty"`
-}
-
-// Trusts reports whether a run holds the keyed hash of a value.
-func (tx *Tx) Trusts(r *Run, hash string) bool {
-	return history.get(tx, join(tx.spell(r), "trust", hash)) != nil
-}
-
-// Did reports whether an action has succeeded in a run.
-func (tx *Tx) Did(r *Run, action string) bool {
-	return history.get(tx, join(r.ID, "did", action)) != nil
-}
-
-// Successes yields an action's successes in a run's present spell, oldest first.
-func (tx *Tx) Successes(r *Run, action string) iter.Seq[*Success] {
-	from, to := under(tx.spell(r), "success", action)
-	return values(history.between(tx, from, to))
-}
-
 func (tx *Tx) applyRun(r record.Record) {
 	run := &Run{ID: r.ID, Index: r.Index, At: r.Time, By: r.By, Agent: r.Agent, Active: r.Time, Run: *record.As[record.Run](r.Terms)}
 	runs.put(tx, run.ID, run, time.Time{})
@@ -108,14 +90,6 @@ func (tx *Tx) applyMessage(r record.Record) {
 	tx.Trust(run, record.As[record.RunBody](r.Body).Trust)
 }
 
-// Trust adds keyed hashes of values to what a run trusts. Records do that for a
-// served store; only a rehearsal, whose user speaks between steps, calls it.
-func (tx *Tx) Trust(r *Run, hashes []string) {
-	for _, hash := range hashes {
-		history.put(tx, join(tx.spell(r), "trust", hash), &Success{}, r.Expires)
-	}
-}
-
 // touch notes activity in a run, and drops what an idle hour has made lapse.
 func (tx *Tx) touch(r *Run) {
 	if spell := r.spellAt(tx.now); spell != r.Spell {
@@ -131,6 +105,7 @@ func (tx *Tx) touch(r *Run) {
 func (tx *Tx) forget(r *Run) {
 	spell := spellKey(r.ID, r.Spell)
 	history.clear(tx, spell)
+	r.Shelf, r.Shelved = 0, 0
 	for _, limit := range tx.Snapshot().Policy.Limits {
 		if limit.Window.Run {
 			totals.clear(tx, limit.Meter, spell)
@@ -142,11 +117,11 @@ func (tx *Tx) endRun(id string) {
 	tx.nextEpoch()
 	run := tx.Run(id)
 	run.Ended = true
+	tx.forget(run)
 	runs.put(tx, id, run, time.Time{})
 	if run.Standing {
 		aliases.delete(tx, join("standing", run.By, run.Agent))
 	}
-	tx.forget(run)
 	history.clear(tx, id)
 }
 
@@ -169,13 +144,5 @@ func (tx *Tx) learn(d *Decision, r record.Record, succeeded bool) {
 	}
 	tx.touch(run)
 	tx.Trust(run, record.As[record.OutcomeBody](r.Body).Trust)
-	history.put(tx, join(tx.spell(run), "success", d.Action, ordered(r.Index)), &Success{Ruling: d.Ruling, Outcome: r.Index}, run.Expires)
-	if !tx.Did(run, d.Action) {
-		history.put(tx, join(run.ID, "did", d.Action), &Success{}, run.Expires)
-	}
-}
-
-// Remembers reports whether a run still holds the trust that it held at a time.
-func (tx *Tx) Remembers(r *Run, at time.Time) bool {
-	return r.Live(tx.now) && (!r.Standing || tx.now.Sub(at) < idleHour)
+	tx.noteSuccess(run, d, r.Index)
 }
