@@ -234,9 +234,8 @@ func TestTidyingDeletesOnlyWhatHasExpired(t *testing.T) {
 			}
 			return nil
 		}))
-		f.now = epoch.Add(time.Second)
-		f.must(f.Write(ctx, remember("new")))
 		f.now = epoch.Add(requestLife)
+		f.must(f.Write(ctx, remember("new")))
 		var tidier Tidier
 		for range 3 {
 			f.must(f.Write(ctx, func(tx *Tx) error { tidier.Tidy(tx); return nil }))
@@ -245,6 +244,25 @@ func TestTidyingDeletesOnlyWhatHasExpired(t *testing.T) {
 			var rows int
 			if tx.get("SELECT count(*) FROM requests", nil, &rows); rows != 1 || tx.Request("new") == nil {
 				f.Errorf("%d rows are left, want only the new one", rows)
+			}
+			return nil
+		}))
+	})
+}
+
+func TestAClockThatRunsAheadTidiesNoStateAway(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.must(f.Write(ctx, func(tx *Tx) error {
+			tx.PutSealed(VaultKey{Name: "secret"}, []byte("x"), epoch.Add(time.Hour))
+			return remember("a")(tx)
+		}))
+		f.now = epoch.AddDate(1, 0, 0)
+		f.must(f.Write(ctx, func(tx *Tx) error { new(Tidier).Tidy(tx); return nil }))
+		f.now = epoch
+		f.want("a")
+		f.must(f.store.View(ctx, f.now, func(tx *Tx) error {
+			if tx.Sealed(VaultKey{Name: "secret"}) != nil {
+				f.Error("an expired secret waits for the next record")
 			}
 			return nil
 		}))
