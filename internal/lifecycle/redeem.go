@@ -157,8 +157,7 @@ func (t *txn) recheckPermitted(f *trace.File, p *proposal) (*trace.File, error) 
 	if len(f.Approvers()) > 0 {
 		holds = result.Verdict != decision.Stop && decision.Covers(f.Body.Result, result) && t.approvalHolds(f, r)
 	}
-	if holds {
-		r.leaf.Status, r.terms.Permit = string(view.Permitted), f.Terms.Permit
+	if holds && r.renew(f, p.action.Permit, t.Now()) {
 		return t.record(r), nil
 	}
 	r.keepTerms(f)

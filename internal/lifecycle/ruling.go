@@ -79,6 +79,20 @@ func (r *ruling) permit(terms policy.Permit, now time.Time) {
 	}
 }
 
+// renew makes a recheck keep f's permit, cut down to what was judged now. It reports
+// false if nothing is left of it, or if executions that have run would be charged anew.
+func (r *ruling) renew(f *trace.File, terms policy.Permit, now time.Time) bool {
+	ran, before, after := len(f.Executions), f.Terms.Amount, r.terms.Amount
+	repriced := before != nil && (after == nil || !after.Equal(*before) || r.terms.Currency != f.Terms.Currency)
+	if ran > 0 && (ran >= terms.MaxExecution || repriced) {
+		return false
+	}
+	r.permit(terms, now)
+	grant, old := r.terms.Permit, f.Terms.Permit
+	grant.Expires, grant.MaxExecution = policy.Earliest(grant.Expires, old.Expires), min(grant.MaxExecution, old.MaxExecution)
+	return true
+}
+
 // ask makes the ruling wait at gates.
 func (r *ruling) ask(p *policy.Policy, gates []gate.Open, approvers []string) {
 	r.leaf.Status, r.terms.Gates = string(view.Pending), gates
