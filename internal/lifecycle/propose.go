@@ -113,6 +113,9 @@ func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s 
 		})
 		return err
 	})
+	if made != nil && made.ID != id {
+		made, sent = nil, nil // Its batch failed, and another replica has answered the same request since.
+	}
 	if made != nil {
 		rt.shares.charge(p.signal.Agent, recordedSize(made.Body))
 	}
