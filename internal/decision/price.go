@@ -45,7 +45,7 @@ func Reads(p *policy.Policy, sig Signal) func(name string) bool {
 		programs = append(programs, a.Once.Key)
 	}
 	for _, fact := range a.Facts {
-		programs = append(programs, fact.Target)
+		programs = append(programs, fact.Target, fact.Subject)
 		for _, arg := range fact.Args {
 			programs = append(programs, arg)
 		}
