@@ -2,7 +2,6 @@ package store
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -31,9 +30,7 @@ func (tx *Tx) EraseNamed(indexes []int64, by string, note record.Note) {
 func (tx *Tx) NamedErasures(after int64) (indexes []int64) {
 	_, to := under(namedErasureKey)
 	for _, text := range aliases.between(tx, join(namedErasureKey, ordered(after)), to) {
-		index, err := strconv.ParseInt(*text, 10, 64)
-		tx.fail(err)
-		indexes = append(indexes, index)
+		indexes = append(indexes, tx.parseIndex(*text))
 	}
 	return indexes
 }
@@ -67,21 +64,16 @@ func (tx *Tx) LeafHash(index int64) ledger.Hash {
 
 // LastErasure returns the index of the latest erasure, or 0 if there is none.
 func (tx *Tx) LastErasure() int64 {
-	text := aliases.get(tx, lastErasureKey)
-	if text == nil {
-		return 0
-	}
-	index, err := strconv.ParseInt(*text, 10, 64)
-	tx.fail(err)
+	index, _ := tx.pointed(lastErasureKey)
 	return index
 }
 
 // applyErasure removes bodies. It reads only leaves, so the state comes out the
 // same in a rebuild, which never had those bodies.
 func (tx *Tx) applyErasure(r record.Record) {
-	aliases.put(tx, lastErasureKey, new(strconv.FormatInt(r.Index, 10)), time.Time{})
+	tx.pointAt(lastErasureKey, r.Index)
 	if record.As[ledger.Erasure](r.Terms).Named {
-		aliases.put(tx, join(namedErasureKey, ordered(r.Index)), new(strconv.FormatInt(r.Index, 10)), time.Time{})
+		tx.pointAt(join(namedErasureKey, ordered(r.Index)), r.Index)
 	}
 	var doubted []string
 	for _, span := range record.As[ledger.Erasure](r.Terms).Records {

@@ -28,8 +28,7 @@ func (tx *Tx) Keys() (keys []Key) {
 		indexes += *later
 	}
 	for text := range strings.FieldsSeq(indexes) {
-		index, err := strconv.ParseInt(text, 10, 64)
-		tx.fail(err)
+		index := tx.parseIndex(text)
 		r := tx.Record(index)
 		keys = append(keys, Key{index, r.Time, *record.As[ledger.PublicKeys](r.Terms)})
 	}

@@ -2,10 +2,6 @@ package store
 
 import (
 	"time"
-
-	"github.com/runtime-os/runtimeos/internal/call"
-	"github.com/runtime-os/runtimeos/internal/ledger"
-	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
 // Notice is something that a receiver has yet to be told. The outbox is delivery
@@ -87,51 +83,4 @@ func (tx *Tx) Notices(receiver, first string, limit int) []Notice {
 			all = append(all, n)
 		})
 	return all
-}
-
-// Leaves returns up to limit leaves from an index on, without reading their bodies.
-func (tx *Tx) Leaves(from int64, limit int) []ledger.Leaf {
-	var leaves []ledger.Leaf
-	var data []byte
-	tx.each("SELECT leaf FROM records WHERE idx >= $1 ORDER BY idx LIMIT $2", []any{from, limit}, []any{&data}, func() {
-		leaf, err := ledger.ParseLeaf(data)
-		tx.fail(err)
-		leaves = append(leaves, leaf)
-	})
-	return leaves
-}
-
-// Gauge is the present level of a total that a decision is charged to.
-type Gauge struct {
-	Limit *policy.Limit
-	// Account names the total: the limit's meter, its key and its window.
-	Account   string
-	Used, Max call.Decimal
-	// Until is when a charge made now leaves the window. It is zero for a run.
-	Until time.Time
-}
-
-// Gauges returns the totals that a decision is charged to under the active policy.
-func (tx *Tx) Gauges(d *Decision) []Gauge {
-	p, b := tx.Snapshot().Policy, d.bill()
-	action, err := p.Action(b.action)
-	if err != nil {
-		return nil
-	}
-	var gauges []Gauge
-	for _, l := range p.LimitsFor(b.action, action, b.agents) {
-		a, _, charged := tx.account(l, b)
-		maximum, listed := l.Max.For(a.currency)
-		if !charged || !listed {
-			continue
-		}
-		g := Gauge{Limit: l, Account: a.id(), Used: tx.current(a).Sum, Max: maximum}
-		if l.Window.Rolling > 0 {
-			g.Until = tx.now.Add(l.Window.Rolling)
-		} else if !l.Window.Run {
-			_, g.Until = l.Window.Bounds(b.at, p.Location)
-		}
-		gauges = append(gauges, g)
-	}
-	return gauges
 }

@@ -74,11 +74,7 @@ func (tx *Tx) Reapply(check func(ledger.Record) error) {
 			return
 		}
 		tx.Advance(r.Time)
-		tx.tree.Append(ledger.LeafHash(stored.Leaf), func(level int, n int64, hash ledger.Hash) {
-			if level > 0 && level%ledger.TileHeight == 0 {
-				tx.exec("INSERT INTO nodes (level, n, hash) VALUES ($1, $2, $3)", level, n, hash[:])
-			}
-		})
+		tx.grow(stored.Leaf)
 		tx.apply(r)
 	}
 	if tx.Root() != root {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"strconv"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/ledger"
@@ -53,14 +52,19 @@ func (tx *Tx) add(stored ledger.Record, r record.Record) {
 	}
 	tx.exec("INSERT INTO records ("+recordColumns+") VALUES ($1, $2, $3, $4, $5, $6)", stored.Index, stored.Leaf,
 		orNoBytes(stored.Body.Salt), orNoBytes(stored.Body.JSON), orNoBytes(stored.Redacted.Salt), orNoBytes(stored.Redacted.JSON))
-	tx.tree.Append(ledger.LeafHash(stored.Leaf), func(level int, n int64, hash ledger.Hash) {
+	tx.grow(stored.Leaf)
+	tx.written += len(stored.Leaf) + len(stored.Body.JSON) + len(stored.Redacted.JSON)
+	tx.apply(r)
+}
+
+// grow adds a leaf to the tree.
+func (tx *Tx) grow(leaf []byte) {
+	tx.tree.Append(ledger.LeafHash(leaf), func(level int, n int64, hash ledger.Hash) {
 		// The levels between are derived, which costs a commit one row in 256 records.
 		if level > 0 && level%ledger.TileHeight == 0 {
 			tx.exec("INSERT INTO nodes (level, n, hash) VALUES ($1, $2, $3)", level, n, hash[:])
 		}
 	})
-	tx.written += len(stored.Leaf) + len(stored.Body.JSON) + len(stored.Redacted.JSON)
-	tx.apply(r)
 }
 
 func orNoBytes(b []byte) any {
@@ -145,7 +149,9 @@ func (tx *Tx) RecordPage(from, to int64) []ledger.Record {
 
 // PolicyIndex returns the index of a record that published the policy with this digest.
 func (tx *Tx) PolicyIndex(digest string) int64 {
-	index, err := strconv.ParseInt(*record.As[string](aliases.get(tx, join("policy", digest))), 10, 64)
-	tx.fail(err)
+	index, ok := tx.pointed(join("policy", digest))
+	if !ok {
+		tx.fail(fmt.Errorf("no record publishes the policy %s", digest))
+	}
 	return index
 }

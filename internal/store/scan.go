@@ -9,6 +9,11 @@ import (
 	"github.com/runtime-os/runtimeos/internal/record"
 )
 
+// Leaves returns up to limit leaves from an index on, and reads no body.
+func (tx *Tx) Leaves(from int64, limit int) []ledger.Leaf {
+	return tx.LeavesIn(from, from+int64(limit))
+}
+
 // LeavesIn returns the leaves with from <= index < to, and reads no body.
 func (tx *Tx) LeavesIn(from, to int64) []ledger.Leaf {
 	return tx.leaves("SELECT leaf FROM records WHERE idx >= $1 AND idx < $2 ORDER BY idx", from, to)

@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/edge"
@@ -99,9 +98,7 @@ func (tx *Tx) PolicyOf(digest string) *policy.Policy {
 	if p, ok := tx.store.policies.Load(digest); ok {
 		return p.(*policy.Policy)
 	}
-	index, err := strconv.ParseInt(*aliases.get(tx, join("policy", digest)), 10, 64)
-	tx.fail(err)
-	p := tx.compile(tx.Record(index))
+	p := tx.compile(tx.Record(tx.PolicyIndex(digest)))
 	if tx.err == nil {
 		if tx.store.compiled.Add(1)%keptPolicies == 0 {
 			tx.store.policies.Clear()
@@ -133,7 +130,7 @@ func (tx *Tx) applyPolicy(r record.Record) {
 	s := tx.nextEpoch()
 	before := s.Policy
 	s.Policy, s.Since, tx.policy = tx.compile(r), r.Time, r.Index
-	aliases.put(tx, join("policy", r.Policy), new(strconv.FormatInt(r.Index, 10)), time.Time{})
+	tx.pointAt(join("policy", r.Policy), r.Index)
 	if tx.err == nil {
 		tx.changeMeters(before, s.Policy)
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"maps"
-	"strconv"
 	"sync"
 	"time"
 
@@ -35,12 +34,10 @@ func (t *Tool) define(body *record.ToolBody) {
 // AcceptedTool returns the last definition of an action that was not held, or nil.
 // It outlasts the tool, so that withdrawing one and offering it again hides no change.
 func (tx *Tx) AcceptedTool(action string) *record.ToolBody {
-	text := aliases.get(tx, join("tool", action))
-	if text == nil {
+	index, ok := tx.pointed(join("tool", action))
+	if !ok {
 		return nil
 	}
-	index, err := strconv.ParseInt(*text, 10, 64)
-	tx.fail(err)
 	return Body[record.ToolBody](tx, index)
 }
 
@@ -59,6 +56,6 @@ func (tx *Tx) applyTool(r record.Record) {
 	s.Tools[r.Action] = t
 	tools.put(tx, r.Action, t, time.Time{})
 	if !t.Held {
-		aliases.put(tx, join("tool", r.Action), new(strconv.FormatInt(r.Index, 10)), time.Time{})
+		tx.pointAt(join("tool", r.Action), r.Index)
 	}
 }

@@ -220,3 +220,38 @@ func (tx *Tx) Totals(l *policy.Limit, after string) iter.Seq[Total] {
 		}
 	}
 }
+
+// Gauge is the present level of a total that a decision is charged to.
+type Gauge struct {
+	Limit *policy.Limit
+	// Account names the total: the limit's meter, its key and its window.
+	Account   string
+	Used, Max call.Decimal
+	// Until is when a charge made now leaves the window. It is zero for a run.
+	Until time.Time
+}
+
+// Gauges returns the totals that a decision is charged to under the active policy.
+func (tx *Tx) Gauges(d *Decision) []Gauge {
+	p, b := tx.Snapshot().Policy, d.bill()
+	action, err := p.Action(b.action)
+	if err != nil {
+		return nil
+	}
+	var gauges []Gauge
+	for _, l := range p.LimitsFor(b.action, action, b.agents) {
+		a, _, charged := tx.account(l, b)
+		maximum, listed := l.Max.For(a.currency)
+		if !charged || !listed {
+			continue
+		}
+		g := Gauge{Limit: l, Account: a.id(), Used: tx.current(a).Sum, Max: maximum}
+		if l.Window.Rolling > 0 {
+			g.Until = tx.now.Add(l.Window.Rolling)
+		} else if !l.Window.Run {
+			_, g.Until = l.Window.Bounds(b.at, p.Location)
+		}
+		gauges = append(gauges, g)
+	}
+	return gauges
+}

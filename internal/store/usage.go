@@ -2,7 +2,6 @@ package store
 
 import (
 	"iter"
-	"strconv"
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -81,10 +80,9 @@ func (tx *Tx) meterUsage(d *Decision, r record.Record) {
 		return
 	}
 	tx.addToTotals(spent, 1)
-	ruling := strconv.FormatInt(d.Ruling, 10)
 	for _, hash := range []string{spent.Principal, spent.Model} {
 		if hash != "" {
-			aliases.put(tx, join("spender", hash), &ruling, time.Time{})
+			tx.pointAt(join("spender", hash), d.Ruling)
 		}
 	}
 }
@@ -180,12 +178,10 @@ func (tx *Tx) cover(periods []period, since, until int64, yield func(*Spend) boo
 // SpenderRuling returns the body of the latest ruling that has a spender's principal or
 // model, which holds the name behind the hash. It is nil once that has been erased.
 func (tx *Tx) SpenderRuling(hash string) *record.RulingBody {
-	ruling := aliases.get(tx, join("spender", hash))
-	if ruling == nil {
+	index, ok := tx.pointed(join("spender", hash))
+	if !ok {
 		return nil
 	}
-	index, err := strconv.ParseInt(*ruling, 10, 64)
-	tx.fail(err)
 	body, _ := tx.Record(index).Body.(*record.RulingBody)
 	return body
 }
