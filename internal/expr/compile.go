@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -32,16 +33,21 @@ func (env *Env) compile(source string) (*Program, Errors) {
 		return nil, Errors{syntaxError([]rune(source), issues.Errors()[0])}
 	}
 	tree := parsed.NativeRep()
+	return prepare(env.cel, env.loc, source, tree.SourceInfo(), tree.Expr())
+}
+
+// prepare compiles e, which is the parsed source or a part of it.
+func prepare(env *cel.Env, loc *time.Location, source string, info *ast.SourceInfo, e ast.Expr) (*Program, Errors) {
 	c := &compiler{
-		folding: evaluation{loc: env.loc}, source: []rune(source), info: tree.SourceInfo(),
+		folding: evaluation{loc: loc}, source: []rune(source), info: info,
 		factory: ast.NewExprFactory(), operations: map[int64]*operation{},
 	}
-	root := c.node(tree.Expr())
+	root := c.node(e)
 	if c.errs != nil {
 		slices.SortStableFunc(c.errs, func(a, b Error) int { return cmp.Compare(a.Offset, b.Offset) })
 		return nil, slices.Compact(c.errs)
 	}
-	plan, err := env.cel.PlanProgram(ast.NewAST(root.expr, nil), cel.CustomDecoratorV2(c.decorate))
+	plan, err := env.PlanProgram(ast.NewAST(root.expr, nil), cel.CustomDecoratorV2(c.decorate))
 	if err != nil {
 		return nil, Errors{{Message: "the expression cannot be prepared: " + err.Error()}}
 	}
@@ -50,7 +56,7 @@ func (env *Env) compile(source string) (*Program, Errors) {
 		refs[i] = *r
 	}
 	slices.SortStableFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Offset, b.Offset) })
-	return &Program{outline: outline{source, refs}, loc: env.loc, plan: plan, root: root.site}, nil
+	return &Program{outline: outline{source, refs}, loc: loc, plan: plan, root: root.site}, nil
 }
 
 // compiler checks a parsed expression and copies it, with exact literals and

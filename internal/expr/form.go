@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
@@ -30,20 +29,10 @@ func (p *Program) Split() (operator string, operands []*Program) {
 		return "", nil
 	}
 	for _, e := range call.Args() {
-		c := &compiler{
-			folding: evaluation{loc: p.loc}, source: []rune(p.source), info: p.root.info,
-			factory: ast.NewExprFactory(), operations: map[int64]*operation{},
-		}
-		root := c.node(e)
-		plan, err := env.PlanProgram(ast.NewAST(root.expr, nil), cel.CustomDecoratorV2(c.decorate))
-		if err != nil || c.errs != nil {
+		operand, errs := prepare(env, p.loc, p.source, p.root.info, e)
+		if errs != nil {
 			return "", nil
 		}
-		operand := &Program{outline: outline{source: p.source}, loc: p.loc, plan: plan, root: root.site}
-		for _, r := range c.refs {
-			operand.refs = append(operand.refs, *r)
-		}
-		slices.SortStableFunc(operand.refs, func(a, b Ref) int { return a.Offset - b.Offset })
 		operands = append(operands, operand)
 	}
 	return operator, operands
