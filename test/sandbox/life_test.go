@@ -88,6 +88,7 @@ func TestItRefusesAndSaysWhy(t *testing.T) {
 	w := start(t, runtimetest.Options{})
 	w.want(w.run("--memory", "lots", "true"), 2, "--memory must be a size")
 	w.want(w.run("--memory", "1MiB", "true"), 125, "128MiB or more")
+	w.want(w.run("--agent", "clerc", "true"), 2, `did you mean "clerk"?`)
 	w.want(w.run("--read", "absent", "true"), 2, "no such file")
 	w.want(w.run("--write", filepath.Join(w.Dir, "keys"), "true"), 125, "must stay hidden")
 	w.env = []string{"HOME=" + w.work}
