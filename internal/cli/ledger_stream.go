@@ -21,6 +21,7 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 const maxStreamBackoff = 15 * time.Second
@@ -105,10 +106,7 @@ func (s *streamer) run(ctx context.Context) error {
 			s.log.Text(0, screen.Dim, "Trying again: "+err.Error())
 		}
 		backoff = min(max(2*backoff, 250*time.Millisecond), maxStreamBackoff)
-		select {
-		case <-ctx.Done():
-		case <-time.After(backoff):
-		}
+		sleep.For(ctx, backoff)
 		if err == nil {
 			backoff = 0
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/ledger"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 const (
@@ -150,8 +151,5 @@ func (d *demo) pause(ctx context.Context) {
 	if d.options.Yes || !d.out.Terminal() {
 		return
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(beat):
-	}
+	sleep.For(ctx, beat)
 }

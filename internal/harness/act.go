@@ -12,6 +12,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 // sideBySide is the most reads that run at once.
@@ -93,9 +94,10 @@ func (r *run) execute(ctx context.Context, c *toolCall, s client.Signal) (*outpu
 	s.Args, s.Execute = c.Args, true
 	d, err := r.propose(ctx, c, s)
 	for pause := 20 * time.Millisecond; err == nil && (d.Status == client.Permitted || outcomeOf(d) == client.Running); pause = min(2*pause, time.Second) {
-		if err = sleep(ctx, pause); err == nil {
-			d, err = r.follow(ctx, d.ID)
+		if !sleep.For(ctx, pause) {
+			return nil, ctx.Err()
 		}
+		d, err = r.follow(ctx, d.ID)
 	}
 	switch {
 	case c.Refusal != "":

@@ -13,6 +13,7 @@ import (
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/prose"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 const (
@@ -109,8 +110,10 @@ func (r *run) wait(ctx context.Context, w *waiting) error {
 		_, err = r.client.Wait(ctx, d.ID)
 	}
 	for pause := 100 * time.Millisecond; err == nil && outcomeOf(d) == client.Unknown; pause = min(2*pause, 5*time.Second) {
-		if err = sleep(ctx, pause); err == nil {
+		if sleep.For(ctx, pause) {
 			d, err = r.client.Decision(ctx, d.ID)
+		} else {
+			err = ctx.Err()
 		}
 	}
 	if r.since = time.Now(); err != nil {
@@ -118,13 +121,4 @@ func (r *run) wait(ctx context.Context, w *waiting) error {
 	}
 	r.Status, r.Reason = Working, ""
 	return r.save(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

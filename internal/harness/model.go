@@ -19,6 +19,7 @@ import (
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/lazy"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 )
 
 const (
@@ -136,7 +137,7 @@ func (r *run) think(ctx context.Context) error {
 				pause = time.Duration(min(seconds, 60)) * time.Second
 			}
 			r.tell("model", d.ID, "Trying again after %s", reply.message())
-			if attempt++; sleep(ctx, pause) != nil {
+			if attempt++; !sleep.For(ctx, pause) {
 				return ctx.Err()
 			}
 		default:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/sleep"
 	"github.com/runtime-os/runtimeos/internal/view"
 )
 
@@ -59,10 +60,8 @@ func (c *Client) Vote(ctx context.Context, id string, ballot Ballot) (d view.Dec
 func (c *Client) Follow(ctx context.Context, d view.Decision, patience time.Duration) (view.Decision, error) {
 	deadline := time.Now().Add(patience)
 	for pause := 10 * time.Millisecond; underWay(d) && time.Now().Before(deadline); pause = min(2*pause, 500*time.Millisecond) {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return d, ctx.Err()
-		case <-time.After(pause):
 		}
 		next, err := c.Decision(ctx, d.ID)
 		if err != nil {
