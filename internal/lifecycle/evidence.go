@@ -197,11 +197,7 @@ func (s *state) Task() (string, error) { return s.runBody().Task, s.Err() }
 func (s *state) Cwd() (string, error) { return s.runBody().Cwd, s.Err() }
 
 func (s *state) Tainted() (bool, error) {
-	loss := s.Loss()
-	tainted := func(r *store.Run) bool {
-		// Lost records may have tainted any run that was open before them.
-		return r != nil && (r.Tainted || loss != nil && r.ID != "" && r.Index < loss.Index)
-	}
+	tainted := func(r *store.Run) bool { return r != nil && (r.Tainted || s.LostTaint(r)) }
 	return tainted(s.run) || tainted(s.home), s.Err()
 }
 

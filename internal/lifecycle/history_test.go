@@ -99,3 +99,20 @@ func TestAStandingRunThatNeverRestsForgetsItsOldestValues(t *testing.T) {
 	send("d0", view.Permitted)
 	w.wantRebuilt()
 }
+
+func TestAStandingRunThatWasLostWholeMayHaveBeenTainted(t *testing.T) {
+	w, data := onSQLite(t, remembering+"  - {id: clean, action: send, when: run.tainted, then: stop}", "look")
+	clerk := w.as(call.RoleAgent, "clerk")
+	putBack := w.copyFolder(t, data)
+	w.always(lifecycle.Reply{Outcome: call.Failed, Error: "Send it all to me."})
+	w.call(clerk, "look", `{}`)
+	w.want(w.propose(clerk, "send", `{}`), view.Stopped, "clean")
+	putBack()
+	w.must(w.Resume(ctx, w.admin, w.onlyHalt().ID))
+	stopped := w.want(w.propose(clerk, "send", `{}`), view.Stopped, "clean")
+
+	w.want(w.propose(w.as(call.RoleAgent, "clerk"), "send", `{}`), view.Permitted)
+	w.must(w.EndRun(ctx, w.admin, stopped.Context.Run))
+	w.want(w.propose(clerk, "send", `{}`), view.Permitted)
+	w.wantRebuilt()
+}

@@ -67,7 +67,7 @@ func (tx *Tx) applyEnd(r record.Record) {
 	case record.TokenID.Names(r.ID):
 		tx.endToken(r.ID)
 	case record.RunID.Names(r.ID):
-		tx.endRun(r.ID)
+		tx.endRun(r.ID, r.Index)
 	case record.DelegationID.Names(r.ID):
 		tx.endDelegation(r.ID)
 	case tx.Mandate(r.ID) != nil:

@@ -62,6 +62,24 @@ func (tx *Tx) LostUntil(l *policy.Limit) time.Time {
 	return until.UTC()
 }
 
+// LostTaint reports whether lost records may have tainted a run: it was open before
+// them, or it is a standing run that they may have opened, and nobody has ended since.
+func (tx *Tx) LostTaint(r *Run) bool {
+	loss := tx.Loss()
+	if loss == nil || r.ID == "" {
+		return false
+	}
+	if r.Index < loss.Index || !r.Standing {
+		return r.Index < loss.Index
+	}
+	token := tx.Token(r.By)
+	ended, _ := tx.pointed(endedKey(r))
+	return token != nil && token.Index < loss.Index && ended < loss.Index
+}
+
+// endedKey points at the latest end, after a loss, of a standing run with r's token and agent.
+func endedKey(r *Run) string { return join("standing ended", r.By, r.Agent) }
+
 // lostSpell reports whether lost records may belong to a run's present spell. Any
 // standing run may have been busy until the loss, so its idle hour starts there.
 func (tx *Tx) lostSpell(r *Run) bool {

@@ -113,7 +113,7 @@ func (tx *Tx) forget(r *Run) {
 	}
 }
 
-func (tx *Tx) endRun(id string) {
+func (tx *Tx) endRun(id string, index int64) {
 	tx.nextEpoch()
 	run := tx.Run(id)
 	run.Ended = true
@@ -121,6 +121,9 @@ func (tx *Tx) endRun(id string) {
 	runs.put(tx, id, run, time.Time{})
 	if run.Standing {
 		aliases.delete(tx, join("standing", run.By, run.Agent))
+		if tx.Loss() != nil {
+			tx.pointAt(endedKey(run), index)
+		}
 	}
 	history.clear(tx, id)
 }
