@@ -13,12 +13,9 @@ import (
 	"github.com/runtime-os/runtimeos/internal/store"
 )
 
-// maxResults bounds what run.results reads under the lock. Past it, or past an erased
-// call, the answer is null, so a rule that reads it cannot be evaluated, and applies.
-const (
-	maxResults     = 1000
-	maxResultBytes = 8 << 20
-)
+// maxResultBytes and store.MaxResults bound what run.results reads under the lock. Past either, or
+// past an erased call, the answer is null, so a rule that reads it cannot be evaluated, and applies.
+const maxResultBytes = 8 << 20
 
 // state answers a decision's questions from the store.
 type state struct {
@@ -213,6 +210,9 @@ func (s *state) Results(action string) (json.RawMessage, error) {
 		Result any       `json:"result"`
 		At     time.Time `json:"at"`
 	}
+	if s.SuccessCount(s.run, action) > store.MaxResults {
+		return json.RawMessage("null"), s.Err()
+	}
 	results, size := []success{}, 0
 	for found := range s.Successes(s.run, action) {
 		r, ruling := s.Record(found.Outcome), s.Record(found.Ruling)
@@ -226,7 +226,7 @@ func (s *state) Results(action string) (json.RawMessage, error) {
 			size += len(body.Result.Raw)
 			item.Result, _ = valueSeen(body.Result, body.Mask) // One that cannot be read is null.
 		}
-		if results = append(results, item); len(results) > maxResults || size > maxResultBytes {
+		if results = append(results, item); size > maxResultBytes {
 			return json.RawMessage("null"), s.Err()
 		}
 	}
