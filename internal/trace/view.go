@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/decision"
@@ -69,7 +70,12 @@ func (f *File) View(a Audience) view.Decision {
 func Reasons(result decision.Result, a Audience) []view.Reason {
 	reasons := make([]view.Reason, 0, len(result.Reasons))
 	for _, r := range result.Reasons {
-		reasons = append(reasons, view.Reason{Code: string(r.Code), ID: r.ID, Message: a.text(r.Message), Source: r.Source, RetryAt: r.RetryAt})
+		v := view.Reason{Code: string(r.Code), ID: r.ID, Message: a.text(r.Message), Source: r.Source, RetryAt: r.RetryAt}
+		if a == Agents && result.Verdict == decision.Stop && r.Verdict == decision.Ask {
+			// A model must not conclude that an approval, or a wait, would get the call through.
+			v.Message, v.RetryAt = "This did not stop it, and would only have asked: "+v.Message, time.Time{}
+		}
+		reasons = append(reasons, v)
 	}
 	return reasons
 }
