@@ -73,7 +73,10 @@ func readTask(task string, in io.Reader) (string, error) {
 	if task != "-" {
 		return strings.TrimSpace(task), nil
 	}
-	data, err := io.ReadAll(io.LimitReader(in, 1<<20))
+	data, err := io.ReadAll(io.LimitReader(in, 1<<20+1))
+	if len(data) > 1<<20 {
+		return "", badInputf("the task is larger than 1 MiB; give the agent the rest as documents")
+	}
 	if err == nil {
 		task, err = document.Text(data)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -98,7 +97,7 @@ func readCases(p *policy.Policy, files []string) ([]cases.Case, error) {
 	var all []cases.Case
 	var problems document.Problems
 	for _, file := range files {
-		data, err := os.ReadFile(file)
+		data, err := document.ReadFile(file)
 		if err != nil {
 			return nil, badInputf("cannot read %s: %w", file, errors.Unwrap(err))
 		}

@@ -14,9 +14,6 @@ import (
 	"github.com/runtime-os/runtimeos/internal/lazy"
 )
 
-// MaxSize is the most bytes that a document may hold.
-const MaxSize = 16 << 20
-
 const oddSpaceMessage = "a no-break or wide space follows the colon, as in text pasted from a page; use a plain space"
 
 var (
@@ -31,8 +28,8 @@ var (
 // with those that the getters find, so the caller must end by checking Err.
 // An empty file is a Null node.
 func Parse(name string, data []byte) (*Node, error) {
-	if len(data) > MaxSize {
-		return nil, Problems{{Pos: Position{File: name}, Message: fmt.Sprintf("the file is larger than %d MiB; split it", MaxSize>>20)}}
+	if err := checkSize(data); err != nil {
+		return nil, Problems{{Pos: Position{File: name}, Message: err.Error()}}
 	}
 	text, err := Text(data)
 	if err != nil {

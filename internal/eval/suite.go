@@ -128,7 +128,7 @@ func readSuite(path string, root *document.Node) (*Suite, error) {
 }
 
 func parseFile(path string) (*document.Node, error) {
-	data, err := os.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,7 @@ func runResults(e *evaluation, s *site, a operands) ref.Val {
 	}
 	results, ok := parsed.([]any)
 	if !ok && len(raw) > 0 {
-		return s.fail("%s cannot be read: its results are too many, or one was erased", s)
+		return s.fail("%s cannot be read: its results are more than 1,000 or 8 MiB, or one was erased", s)
 	}
 	for _, result := range results {
 		fields, _ := result.(map[string]any)

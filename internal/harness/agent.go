@@ -71,7 +71,7 @@ var bodyName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Load reads an AGENT.yaml. Its mistakes are returned together, as [document.Problems].
 func Load(path string) (*Agent, error) {
-	data, err := os.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the agent's file: %w", err)
 	}

@@ -23,7 +23,7 @@ func (a *api) stateRoutes() {
 		return a.Runtime.RunState(ctx, r.who, r.id)
 	})
 	route(a, operation{
-		route: "PUT /v1/runs/{id}/state", id: "saveRunState", tag: "access", errors: []int{409}, maxBody: 2 * lifecycle.MaxState,
+		route: "PUT /v1/runs/{id}/state", id: "saveRunState", tag: "access", errors: []int{409}, maxBody: lifecycle.MaxState + 1<<10,
 		summary: "Save a run's resume point",
 		doc:     "For the run's agent, its opener or an app. It is refused if the state is no longer at the given version.",
 	}, func(ctx context.Context, r *request[stateRequest]) (view.RunState, error) {
