@@ -1,0 +1,5 @@
+//go:build linux && long
+
+package limits_test
+
+const long = true
