@@ -30,14 +30,21 @@ type fileProblem struct {
 func checkCommand(a *app) *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
-		Use:   "check POLICY",
+		Use:   "check [POLICY]",
 		Short: "Find the mistakes in a policy",
 		Long: `Check reads a policy, a file or a folder, and reports every error and warning
-with its line and column. It needs no server. It exits 1 if the policy would
-not load.`,
-		Example: "  runtimeos check policy.yaml",
-		Args:    takes(1, 1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.check(args[0], strict) },
+with its line and column. With none named, it reads the configuration's. It
+needs no server. It exits 1 if the policy would not load.`,
+		Example: `  runtimeos check
+  runtimeos check policy.yaml`,
+		Args: takes(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			paths, err := a.policyFirst(args)
+			if err != nil {
+				return err
+			}
+			return a.check(paths[0], strict)
+		},
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd

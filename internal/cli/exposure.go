@@ -17,22 +17,27 @@ import (
 
 func exposureCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "exposure POLICY [NEW_POLICY]",
+		Use:   "exposure [POLICY [NEW_POLICY]]",
 		Short: "Show the most that each agent can do with no person involved",
 		Long: `Exposure gives, for each agent and action, the most that can be Act in one call
 and in one day, and the line of the policy that sets each bound. Every figure is
 an upper bound: what cannot be proved to be held is counted. It needs no server.
+With no policy named, it reads the configuration's.
 
 With two policies it lists what the second allows that the first does not, and
 exits 1 if there is anything, or if it cannot tell.`,
 		Example: `  runtimeos exposure policy.yaml
   runtimeos exposure main/policy.yaml policy.yaml`,
-		Args: takes(1, 2),
+		Args: takes(0, 2),
 		RunE: func(_ *cobra.Command, args []string) error { return a.exposure(args) },
 	}
 }
 
-func (a *app) exposure(paths []string) error {
+func (a *app) exposure(args []string) error {
+	paths, err := a.policyFirst(args)
+	if err != nil {
+		return err
+	}
 	var policies []*policy.Policy
 	for _, path := range paths {
 		p, err := loadPolicy(path)
@@ -46,7 +51,7 @@ func (a *app) exposure(paths []string) error {
 		return a.result(report, func(out *screen.Screen) { showExposure(out, paths[0], report) })
 	}
 	comparison := exposure.Compare(policies[0], policies[1], time.Now())
-	err := a.result(comparison, func(out *screen.Screen) { showWidening(out, paths[0], paths[1], comparison) })
+	err = a.result(comparison, func(out *screen.Screen) { showWidening(out, paths[0], paths[1], comparison) })
 	if err == nil && comparison.Widens {
 		return errFailed
 	}

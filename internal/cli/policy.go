@@ -19,19 +19,38 @@ func loadPolicy(path string) (*policy.Policy, error) {
 	return p, badInput(err)
 }
 
-// policyAt loads the policy at path, or the configuration's if path is "".
-func (a *app) policyAt(path string) (*policy.Policy, error) {
-	if path != "" {
-		return loadPolicy(path)
+// policyAt loads the policy of a --policy flag, or the configuration's if that is "".
+func (a *app) policyAt(path string) (p *policy.Policy, err error) {
+	if path == "" {
+		if path, err = a.configuredPolicy("with --policy"); err != nil {
+			return nil, err
+		}
 	}
+	return loadPolicy(path)
+}
+
+// policyFirst returns args, or the configuration's policy if there are none.
+func (a *app) policyFirst(args []string) ([]string, error) {
+	if len(args) > 0 {
+		return args, nil
+	}
+	path, err := a.configuredPolicy("as the first argument")
+	return []string{path}, err
+}
+
+// configuredPolicy returns the path of the configuration's policy. how says how else to name one.
+func (a *app) configuredPolicy(how string) (string, error) {
 	if _, err := os.Stat(a.config); err != nil {
-		return nil, badInputf("there is no %s to name a policy; name one with --policy", a.config)
+		return "", badInputf("there is no %s to name a policy; name one %s", a.config, how)
 	}
 	cfg, err := a.locate()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return loadPolicy(nearby(cfg.Policy))
+	if cfg.Edge != nil {
+		return "", badInputf("%s is a site's, whose policy is the centre's; name that policy %s", a.config, how)
+	}
+	return nearby(cfg.Policy), nil
 }
 
 // activePolicy returns the policy that a server enforces. It takes an admin's token, or an auditor's.

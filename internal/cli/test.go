@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -34,15 +35,50 @@ type testFailure struct {
 
 func testCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "test POLICY CASES...",
+		Use:   "test [POLICY] CASES...",
 		Short: "Run a policy's tests",
 		Long: `Test decides every step of every case, and compares the verdict, the reasons and
 the gates with what the step expects. It needs no server, and fetches and runs
-nothing. It exits 1 if a step fails, and 2 if a file has a mistake.`,
-		Example: "  runtimeos test policy.yaml policy_test.yaml",
-		Args:    takes(2, -1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.test(cmd.Context(), args[0], args[1:]) },
+nothing. It exits 1 if a step fails, and 2 if a file has a mistake.
+
+If the first file holds cases, the policy is the configuration's.`,
+		Example: `  runtimeos test policy_test.yaml
+  runtimeos test policy.yaml policy_test.yaml`,
+		Args: takes(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch isCases, err := holdsCases(args[0]); {
+			case err != nil:
+				return err
+			case isCases:
+				paths, err := a.policyFirst(nil)
+				if err != nil {
+					return err
+				}
+				args = append(paths, args...)
+			case len(args) == 1:
+				return badInputf("%s holds no cases; the form is: %s", args[0], cmd.UseLine())
+			}
+			return a.test(cmd.Context(), args[0], args[1:])
+		},
 	}
+}
+
+// holdsCases tells a file of cases from a policy, which has no key "cases".
+func holdsCases(path string) (bool, error) {
+	if info, err := os.Stat(path); err != nil {
+		return false, badInputf("cannot read %s: %w", path, errors.Unwrap(err))
+	} else if !info.Mode().IsRegular() { // A folder is a policy, and a pipe can be read only once.
+		return false, nil
+	}
+	data, err := document.ReadFile(path)
+	if err != nil {
+		return false, badInput(err)
+	}
+	root, err := document.Parse(path, data)
+	if err != nil {
+		return false, badInput(err)
+	}
+	return root.Kind() == document.Map && root.Get("cases") != nil, nil
 }
 
 func (a *app) test(ctx context.Context, policyPath string, files []string) error {
