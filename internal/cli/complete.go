@@ -85,6 +85,7 @@ func (a *app) offers() map[string]cobra.CompletionFunc {
 		"DEPUTYSHIP": fromServer(a.personClient, deputiesPath, nil, func(d view.Deputy) (string, string) { return d.ID, d.Deputy + " for " + d.Person }),
 		"APPROVAL":   fromServer(a.personClient, standingPath, nil, func(s view.Standing) (string, string) { return s.ID, callsLike(s) }),
 	}
+	all["DELEGATION|RUN"] = either(all["DELEGATION"], all["RUN"])
 	// Only the user knows these.
 	for name := range strings.FieldsSeq(`ADDRESS AGE AMOUNT ARGS_JSON DIGEST DURATION ID INDEX JSON MODEL N NAME PASSED/RUNS
 		PREFIX PURPOSE SCOPES SHARE SIZE TARGET TARGETS TASK TEXT TIME TYPES URL USD VALUE`) {
@@ -147,6 +148,14 @@ func allCommands(parent *cobra.Command) (all []*cobra.Command) {
 		all = append(append(all, cmd), allCommands(cmd)...)
 	}
 	return all
+}
+
+func either(first, second cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		some, _ := first(cmd, args, typed)
+		more, directive := second(cmd, args, typed)
+		return append(some, more...), directive
+	}
 }
 
 func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

@@ -154,16 +154,3 @@ func delegateListCommand(a *app) *cobra.Command {
 		}),
 	}
 }
-
-func revokeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "revoke DELEGATION",
-		Short: "End a delegation, and all below it",
-		Long: `Revoke ends a delegation and every one that was made under it. Their waiting
-Asks are stopped, and their permits can no longer be redeemed. An admin can also
-revoke one that a peer has made to this organisation.`,
-		Example: "  runtimeos revoke dlg_01KD9W3V5T8Q2M7XH4B6N0CZRE",
-		Args:    takes(1, 1),
-		RunE:    ending(a, a.client, "/v1/delegations", "revoked", "Revoked %s, and all that was delegated under it."),
-	}
-}

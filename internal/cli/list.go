@@ -55,6 +55,7 @@ func (a *app) refuseOtherKind(cmd *cobra.Command, id string) error {
 	}{
 		{record.TokenID, "token", "token revoke"},
 		{record.DelegationID, "delegation", "revoke"},
+		{record.RunID, "run", "revoke"},
 		{record.StandingID, "standing approval", "standing revoke"},
 		{record.DeputyID, "deputyship", "deputy end"},
 		{record.HoldID, "legal hold", "ledger hold release"},
