@@ -240,6 +240,52 @@ func TestARestoreWithAnOlderKeysFolderHalts(t *testing.T) {
 	}
 }
 
+func TestADryRunIsNotMisledByAServerThatGoesOn(t *testing.T) {
+	s := onSQLite(t)
+	o := s.options(s.file(s.backUp(nil)))
+	o.DryRun = true
+	backedUp := get(backup.Restore(ctx, o)).Size
+	s.pay("ann", 1)
+	o.Progress = func(done int64) {
+		if done != backedUp+1 { // By then the store's end has been read.
+			return
+		}
+		last := s.propose("bob", 1).LedgerIndex
+		runtimetest.Eventually(t, "the checkpoint is saved", func() bool { return get(s.keys.Checkpoint()).Size > last })
+	}
+	if result := get(backup.Restore(ctx, o)); result.Halts || result.Size <= backedUp {
+		t.Fatalf("the result is %+v", result)
+	}
+}
+
+func TestADryRunDoesNotWaitForTheCheckpoint(t *testing.T) {
+	for engine, open := range map[string]func(*testing.T) *site{
+		"SQLite":     onSQLite,
+		"PostgreSQL": func(t *testing.T) *site { return newSite(t, pgtest.URL(t)) },
+	} {
+		t.Run(engine, func(t *testing.T) {
+			s := open(t)
+			runtimetest.Eventually(t, "the store is seen to be served", func() bool { return get(store.Served(ctx, s.Store)) })
+			lagging := s.CopyKeys()
+			s.pay("ann", 1)
+			o := s.options(s.file(s.backUp(nil)))
+			o.Keys, o.DryRun, o.Alone = get(keys.Open(lagging)), true, true
+			if result := get(backup.Restore(ctx, o)); result.Halts {
+				t.Errorf("with every record, the result is %+v", result)
+			}
+			s.pay("bob", 1)
+			if result := get(backup.Restore(ctx, o)); !result.Halts || result.Lost != 3 {
+				t.Errorf("with a decision, an execution and an outcome missing, the result is %+v", result)
+			}
+			s.Stop()
+			runtimetest.Eventually(t, "its sessions have ended", func() bool { return !get(store.Served(ctx, s.Store)) })
+			if result := get(backup.Restore(ctx, o)); !result.Halts || result.Lost != 0 {
+				t.Errorf("with no server to bring the folder up to date, the result is %+v", result)
+			}
+		})
+	}
+}
+
 func TestABackupMovesBetweenTheEngines(t *testing.T) {
 	s := newSite(t, pgtest.URL(t))
 	s.pay("ann", 1)

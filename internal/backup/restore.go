@@ -3,6 +3,7 @@ package backup
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,11 +139,16 @@ type restorer struct {
 	*tally
 	tx    *store.Tx
 	vault []store.Row
+	known *ledger.Checkpoint // the keys folder's, or nil
 	// current says that the replaced store was read to its end, so nothing is later.
 	current bool
 }
 
 func (r *restorer) run(ctx context.Context) (result Result, err error) {
+	// In a dry run a server goes on, and a later checkpoint would be past what was read.
+	if r.known, err = r.Keys.Checkpoint(); err != nil {
+		return result, err
+	}
 	for _, source := range append([]Source{r.From}, r.Later...) {
 		before := r.tx.Size()
 		if err := r.read(ctx, source); err != nil {
@@ -167,15 +173,14 @@ func (r *restorer) run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	result.Summary = r.summary()
-	return result, r.finish(&result)
+	return result, r.finish(ctx, &result)
 }
 
 // finish writes what must follow the restored records.
-func (r *restorer) finish(result *Result) (err error) {
-	tx := r.tx
-	known, err := r.Keys.Checkpoint()
-	if err != nil {
-		return err
+func (r *restorer) finish(ctx context.Context, result *Result) (err error) {
+	tx, known := r.tx, r.known
+	if r.DryRun && !r.current && (known == nil || known.Size < tx.Size()) {
+		known = cmp.Or(r.servedHead(ctx), known)
 	}
 	unsure := false
 	switch {
@@ -193,6 +198,27 @@ func (r *restorer) finish(result *Result) (err error) {
 		}
 	})
 	return err
+}
+
+// servedHead returns the checkpoint that a running server is about to save, up to a second
+// after its last record. It is nil if the store is not served, or cannot be read.
+func (r *restorer) servedHead(ctx context.Context) (head *ledger.Checkpoint) {
+	if served, err := store.Served(ctx, r.Store.Location); err != nil || !served {
+		return nil
+	}
+	st, err := store.Read(ctx, r.Store.Location)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = st.Close() }() // It was only read.
+	err = st.View(ctx, time.Time{}, func(tx *store.Tx) error {
+		head = &ledger.Checkpoint{Size: tx.Size(), Root: tx.Root()}
+		return nil
+	})
+	if err != nil {
+		return nil
+	}
+	return head
 }
 
 func (r *restorer) read(ctx context.Context, source Source) error {

@@ -52,7 +52,7 @@ func newInstance(t testing.TB, o Options) *Instance {
 	in.Store, in.more = o.Store, o.Config
 	if first := o.ReplicaOf; first != nil {
 		in.Store = cmp.Or(o.Store, first.Store)
-		in.copyKeys(first)
+		in.must(os.Rename(first.CopyKeys(), filepath.Join(in.Dir, "keys")))
 	} else if strings.Contains("\n"+o.Config, "\nedge:") {
 		in.Store = filepath.Join(in.Dir, "data")
 	} else if in.Store == "" {
@@ -65,17 +65,20 @@ func newInstance(t testing.TB, o Options) *Instance {
 	return in
 }
 
-func (in *Instance) copyKeys(from *Instance) {
+// CopyKeys returns a new folder with what the keys folder holds now.
+func (in *Instance) CopyKeys() string {
 	in.t.Helper()
-	in.must(os.Mkdir(filepath.Join(in.Dir, "keys"), 0o700))
-	files, err := os.ReadDir(filepath.Join(from.Dir, "keys"))
+	from, to := filepath.Join(in.Dir, "keys"), filepath.Join(in.t.TempDir(), "keys")
+	in.must(os.Mkdir(to, 0o700))
+	files, err := os.ReadDir(from)
 	in.must(err)
 	for _, file := range files {
 		// A checkpoint that is being saved comes and goes.
-		if text, err := os.ReadFile(filepath.Join(from.Dir, "keys", file.Name())); err == nil {
-			in.WriteFile("keys/"+file.Name(), string(text))
+		if text, err := os.ReadFile(filepath.Join(from, file.Name())); err == nil {
+			in.must(os.WriteFile(filepath.Join(to, file.Name()), text, 0o600))
 		}
 	}
+	return to
 }
 
 // RefundDesk returns the policy of examples/refund-desk.
