@@ -107,6 +107,12 @@ func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s 
 			case result.Verdict == decision.Ask && rt.shares.Waiting > 0 && t.Waiting(p.signal.Agent) >= rt.shares.Waiting:
 				return "", refuse(CodeTooMany, "The agent %s already has %d Asks waiting, the most that caps.waiting allows. Repeat the call when some are answered.", p.signal.Agent, rt.shares.Waiting)
 			}
+			// An Ask counts too, since a standing approval may permit it in this commit.
+			if result.Verdict != decision.Stop && !p.signal.Execute && rt.store.Shared() {
+				if _, err := rt.signers(t.Snapshot().Keys); err != nil {
+					return "", err // Its permit could not be signed, and would hold its charge for nobody.
+				}
+			}
 			made = t.applyStandings(t.decide(p, in, result, nil), p, in, result)
 			sent = rt.executeIfAsked(ctx, t, made, p)
 			return made.ID, nil

@@ -135,6 +135,11 @@ func TestReplicasRotateWithKeysThatWereCopiedToThem(t *testing.T) {
 	executor.Redeem(fresh).Want(http.StatusCreated)
 	executor.Redeem(live).Want(http.StatusCreated)
 	forgotten.As("").Do(http.MethodGet, "/ledger/checkpoint", nil).WantProblem(http.StatusServiceUnavailable, "unavailable")
+	decided := len(a.Admin.Decisions(""))
+	forgotten.clerk.Do(http.MethodPost, "/v1/signals", `{"action":"pay","args":{"to":"c","amount":3}}`).WantProblem(http.StatusServiceUnavailable, "unavailable")
+	if all := a.Admin.Decisions(""); len(all) != decided {
+		t.Errorf("it recorded a permit that it could not sign: %+v", all[0])
+	}
 	runtimetest.Eventually(t, "its log has the fix", func() bool { return strings.Contains(forgotten.Log(), "copy *.key and ledger.pub") })
 	for _, path := range append(must(filepath.Glob(filepath.Join(b.keysDir(), "retired-*.key"))), "ledger.key", "ledger.pub", "permit.key") {
 		forgotten.As("").Do(http.MethodGet, "/ledger/checkpoint", nil).WantProblem(http.StatusServiceUnavailable, "unavailable")
