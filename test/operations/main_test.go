@@ -62,7 +62,7 @@ func withShop(t *testing.T, before func(w http.ResponseWriter, r *http.Request, 
 		}
 	}))
 	t.Cleanup(s.Close)
-	return "upstreams: {shop: {url: " + s.URL + ", headers: {Authorization: Bearer the-shops-credential}}}\n"
+	return "upstreams: {shop: {url: " + s.URL + ", timeout: 10m, headers: {Authorization: Bearer the-shops-credential}}}\n"
 }
 
 // send makes a request with pairs of headers. The status is zero if there is no answer.

@@ -56,38 +56,64 @@ func TestNotReadyWhileTheStoreFails(t *testing.T) {
 	contains(t, rt.Log(), "not ready, because the store cannot be written", "the store can be written again")
 }
 
-func TestADrainServesOnAndFinishesWhatIsRunning(t *testing.T) {
-	t.Parallel()
+// draining is a server that was asked to stop while a refund was at its upstream.
+type draining struct {
+	*site
+	url, bearer string
+	signalled   time.Time
+	// finish lets the refund end, and returns what its caller was told.
+	finish func() string
+}
+
+func startDraining(t *testing.T, drain time.Duration) *draining {
 	arrived, held := make(chan struct{}), make(chan struct{})
 	release := sync.OnceFunc(func() { close(held) })
-	s := newSite(t, withShop(t, func(_ http.ResponseWriter, _ *http.Request, body string) bool {
+	d := &draining{site: newSite(t, withShop(t, func(_ http.ResponseWriter, _ *http.Request, body string) bool {
 		if strings.Contains(body, `"name":"refund"`) {
 			close(arrived)
 			<-held
 		}
 		return true
-	}))
+	}))}
 	t.Cleanup(release)
-	const drain = 3 * time.Second
-	s.start("serve", "--drain", drain.String())
-	url, token := "http://"+s.address, "Bearer "+s.token("agent", "support")
-	propose := func(signal string) string {
-		_, body := send(plain, http.MethodPost, url+"/v1/signals", signal, "Authorization", token)
-		return body
-	}
+	d.start("serve", "--drain", drain.String())
+	d.url, d.bearer = "http://"+d.address, "Bearer "+d.token("agent", "support")
 	answer := make(chan string, 1)
-	go func() { answer <- propose(`{"action":"refund","args":{"order_id":"A1","amount":20},"execute":true}`) }()
-	<-arrived
+	go func() { answer <- d.execute("refund", `{"order_id":"A1","amount":20}`) }()
+	select {
+	case <-arrived:
+	case early := <-answer:
+		t.Fatalf("the refund did not reach the shop: %s", early)
+	}
+	d.signalled, d.finish = time.Now(), func() string { release(); return <-answer }
+	d.terminate()
+	return d
+}
 
-	signalled := time.Now()
-	s.terminate()
-	contains(t, awaitStatus(t, url+"/readyz", http.StatusServiceUnavailable), "is stopping")
-	contains(t, propose(`{"action":"get_order","args":{"order_id":"A1"},"execute":true}`), `"outcome":"succeeded"`)
-	awaitStatus(t, url+"/healthz", 0)
-	if took := time.Since(signalled); took < drain {
+func (d *draining) execute(action, args string) string {
+	_, body := send(plain, http.MethodPost, d.url+"/v1/signals", `{"action":"`+action+`","args":`+args+`,"execute":true}`, "Authorization", d.bearer)
+	return body
+}
+
+func TestADrainServesOn(t *testing.T) {
+	t.Parallel()
+	d := startDraining(t, time.Hour)
+	runtimetest.Eventually(t, "/readyz says that it is stopping", func() bool {
+		status, body := send(plain, http.MethodGet, d.url+"/readyz", "")
+		return status == http.StatusServiceUnavailable && strings.Contains(body, "is stopping")
+	})
+	contains(t, d.execute("get_order", `{"order_id":"A1"}`), `"outcome":"succeeded"`)
+	contains(t, d.finish(), `"outcome":"succeeded"`)
+}
+
+func TestWhatIsRunningFinishesAfterTheDrain(t *testing.T) {
+	t.Parallel()
+	const drain = time.Second
+	d := startDraining(t, drain)
+	awaitStatus(t, d.url+"/healthz", 0)
+	if took := time.Since(d.signalled); took < drain { // A slow machine only adds to it.
 		t.Errorf("the port closed after %s", took)
 	}
-	release()
-	contains(t, <-answer, `"outcome":"succeeded"`)
-	must(t, s.server.Wait())
+	contains(t, d.finish(), `"outcome":"succeeded"`)
+	must(t, d.server.Wait())
 }
