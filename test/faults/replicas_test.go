@@ -5,6 +5,8 @@ package faults_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -73,16 +75,28 @@ upstreams:
     timeout: %s
     credential:
       command: sh
-      args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && mkdir paused 2>/dev/null && kill -STOP $PPID; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
+      args: [-c, 'test "$RUNTIMEOS_PRINCIPAL" = slow && mkdir paused 2>/dev/null && kill -STOP $PPID && touch paused/now; echo "{\"headers\": {\"X-Key\": \"a-made-up-key\"}}"']
 `
 
 func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
+	// The timeout must really pass, so it starts short. A busy machine may use it up before the pause.
+	for timeout := 2 * time.Second; !pauseAfterCommit(t, timeout); timeout *= 2 {
+		if timeout > 30*time.Second {
+			t.Fatalf("the replica did not pause within %s", timeout)
+		}
+	}
+}
+
+// pauseAfterCommit returns false if the call ended before its replica could be paused.
+func pauseAfterCommit(t *testing.T, timeout time.Duration) bool {
 	b := newBank(t)
-	o := runtimetest.Options{Policy: policy, Store: pgtest.URL(t), Config: fmt.Sprintf(pausingHelper, b.url, "4s")}
+	o := runtimetest.Options{Policy: policy, Store: pgtest.URL(t), Config: fmt.Sprintf(pausingHelper, b.url, timeout)}
 	slow := runtimetest.Serve(t, o)
 	t.Cleanup(func() { slow.Signal(syscall.SIGCONT) })
-	o.ReplicaOf, o.Config = slow.Instance, fmt.Sprintf(pausingHelper, b.url, "1m") // Only the paused one must run out of time.
-	other := runtimetest.Serve(t, o)
+	// The other's clock is behind, so the ledger's time stands still during the pause.
+	const behind = time.Hour
+	o.ReplicaOf, o.Config, o.Now = slow.Instance, fmt.Sprintf(pausingHelper, b.url, "1m"), time.Now().Add(-behind)
+	other := runtimetest.Start(t, o)
 	agent := slow.Issue(runtimetest.Object{"role": "agent", "name": "clerk", "principal": "slow"})
 	const args = `{"ref":"r1","account":"a1","amount":5}`
 	answered := make(chan runtimetest.Reply, 1)
@@ -91,13 +105,19 @@ func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
 		answered <- reply
 	}()
 
-	var running []view.Decision
-	runtimetest.Eventually(t, "the commit is visible", func() bool {
-		running = other.Admin.Decisions("outcome=running")
-		return len(running) == 1
+	runtimetest.Eventually(t, "the replica is paused, or has answered", func() bool {
+		_, err := os.Stat(filepath.Join(slow.Dir, "paused", "now"))
+		return err == nil || len(answered) > 0
 	})
+	running := other.Admin.Decisions("outcome=running")
+	if len(answered) > 0 || len(running) == 0 {
+		slow.Kill()
+		t.Logf("with a timeout of %s the call ended first: %s", timeout, <-answered)
+		return false
+	}
 	execution := running[0].Executions[0].ID
 	other.Admin.Report(execution, call.Failed).WantProblem(409, "conflict")
+	other.Advance(behind)
 	if got := other.Admin.AwaitOutcome(running[0].ID).Executions[0].Outcome; got != call.Unknown {
 		t.Fatalf("past its deadline the outcome is %s", got)
 	}
@@ -111,4 +131,5 @@ func TestR8AReplicaPausedAfterItsCommitNeverSendsLate(t *testing.T) {
 	if effects := b.all(); len(effects) != 1 {
 		t.Errorf("the effects are %+v, want one", effects)
 	}
+	return true
 }
