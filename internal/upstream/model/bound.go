@@ -25,9 +25,9 @@ var (
 	// storedInput are keys that bring in input which the provider holds.
 	storedInput = []string{"previous_response_id", "conversation", "prompt", "thread"}
 	// unboundedWork are keys that start work which is billed beyond one reply's tokens.
-	unboundedWork = []string{"background", "web_search_options", "audio", "mcp_servers", "container", "fallbacks", "models", "plugins"}
+	unboundedWork = []string{"background", "web_search_options", "audio", "mcp_servers", "container", "compaction", "fallbacks", "models", "plugins"}
 	// callersTools begin the types of tools that a provider defines and the caller runs.
-	callersTools = []string{"bash_", "text_editor_", "computer", "browser_", "memory_", "local_shell", "apply_patch"}
+	callersTools = []string{"bash_", "text_editor_", "computer", "browser_", "memory_", "wait_", "local_shell", "apply_patch"}
 )
 
 // bound is the most that a request can use.
@@ -107,6 +107,9 @@ func (b *bound) readSettings(body map[string]any) {
 	}
 	if mode := text(object(body["reasoning"])["mode"]); mode != "" && mode != "standard" {
 		b.open = cmp.Or(b.open, "the reasoning mode "+quoted(mode))
+	}
+	if object(body["multi_agent"])["enabled"] == true {
+		b.open = cmp.Or(b.open, `the subagents of "multi_agent"`)
 	}
 	management := body["context_management"]
 	for _, edit := range slices.Concat(list(management), list(object(management)["edits"])) {

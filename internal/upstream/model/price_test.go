@@ -138,10 +138,23 @@ func TestWhatCannotBeBoundedNamesItsFix(t *testing.T) {
 		{"/responses", `"model":"window","tools":[{"type":"shell","environment":{"type":"container_auto"}}]`, `hosted tool "shell"`},
 		{"/messages", `"model":"window","tools":[{"type":"web_search_20250305"}]`, "hosted tool"},
 		{"/messages", `"model":"window","context_management":{"edits":[{"type":"compact_20260112"}]}`, "compaction"},
+		{"/messages", `"model":"window","compaction":{"type":"summarize"}`, "compaction"},
+		{"/responses", `"model":"window","multi_agent":{"enabled":true}`, "multi_agent"},
 		{"/messages", `"model":"in",` + saying(`{"type":"document","source":{"type":"base64","data":"AAAA"}}`), window},
 	} {
 		if q := quote(t, c.path, "{"+c.body+"}"); q.Amount != nil || !strings.Contains(q.Unpriced, c.want) {
 			t.Errorf("%s: got %v %q, want %q", c.body, q.Amount, q.Unpriced, c.want)
+		}
+	}
+}
+
+func TestWhatTheCallerRunsHasAWorstCase(t *testing.T) {
+	for path, body := range map[string]string{
+		"/messages":  `"tools":[{"type":"bash_20250124"},{"type":"wait_20261101"}]`,
+		"/responses": `"tools":[{"type":"apply_patch"}],"multi_agent":{"enabled":false}`,
+	} {
+		if q := quote(t, path, `{"model":"in",`+body+"}"); q.Amount == nil {
+			t.Errorf("%s: %s", body, q.Unpriced)
 		}
 	}
 }
