@@ -28,6 +28,10 @@ func (s *session) list(ctx context.Context, method, member string) (entries []js
 		if errors.As(err, &answer) && answer.code == jsonrpc.CodeMethodNotFound && (method != wire.ListTools || s.capabilities.Get("tools") == nil) {
 			return entries, nil
 		}
+		// Some servers end a list with an empty cursor. Sent back, it is refused or starts the list again.
+		if answer != nil && answer.code == jsonrpc.CodeInvalidParams && cursors[""] && params.Text("cursor") == "" {
+			return entries, nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -36,9 +40,13 @@ func (s *session) list(ctx context.Context, method, member string) (entries []js
 		if list != nil && json.Unmarshal(list, &page) != nil {
 			return nil, fmt.Errorf("its answer to %s has no list under %q", method, member)
 		}
-		entries, size = append(entries, page...), size+len(list)
 		cursor := result.Text("nextCursor")
-		if cursor == "" {
+		// From the first stateless revision on, an empty string is a cursor like any other.
+		more := cursor != "" || wire.Stateless(s.revision) && string(result.Get("nextCursor")) == `""`
+		if more && cursors[""] && cursors[cursor] {
+			return entries, nil
+		}
+		if entries, size = append(entries, page...), size+len(list); !more {
 			return entries, nil
 		}
 		if cursors[cursor] || len(cursors) == maxPages || size > call.MaxResult {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -162,5 +163,34 @@ func TestDiscoverKeepsDefinitionsAndLeavesOutBrokenOnes(t *testing.T) {
 	cfg.Env["TOOLS"] = `{"tools":[],"nextCursor":"again"}`
 	if _, err := Discover(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), "does not end") {
 		t.Errorf("endless pages gave %v", err)
+	}
+}
+
+func TestAnEmptyCursorIsFollowedOnce(t *testing.T) {
+	page := func(tool, more string) script { return result(`{"tools":[{"name":"` + tool + `"}]` + more + `}`) }
+	first := page("a", `,"nextCursor":""`)
+	for name, c := range map[string]struct {
+		second script
+		tools  int
+	}{
+		"it leads on":     {page("b", ""), 2},
+		"it starts again": {first, 1},
+		"it is refused":   {rpcError(http.StatusBadRequest, -32602), 1},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			switch m, _ := wire.Decode(body); {
+			case m.Method == wire.Discover:
+				result(`{"supportedVersions":["`+wire.FirstStateless+`"],"capabilities":{"tools":{}}}`)(w, r, m)
+			case wire.AsObject(m.Params).Get("cursor") == nil:
+				first(w, r, m)
+			default:
+				c.second(w, r, m)
+			}
+		}))
+		tools, err := Discover(t.Context(), config.Upstream{URL: server.URL})
+		if server.Close(); err != nil || len(tools) != c.tools {
+			t.Errorf("%s: got %s, %v", name, tools, err)
+		}
 	}
 }
