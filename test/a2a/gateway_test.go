@@ -165,6 +165,24 @@ func TestEachMessageOfATaskIsJudged(t *testing.T) {
 	}
 }
 
+func TestAMessageCannotMoveItsTaskToAnotherContext(t *testing.T) {
+	w := start(t, policy)
+	c := w.as("planner")
+	req := on(c.send(say("vague"), a2a.TaskStateInputRequired), "Oslo")
+	req.Message.ContextID = "another"
+	fails(t, a2a.ErrInvalidParams)(c.SendMessage(t.Context(), req))
+	if n := len(w.messages()); n != 1 {
+		t.Errorf("the agent was sent %d messages", n)
+	}
+}
+
+func TestAnUnspecifiedStateListsEveryTask(t *testing.T) {
+	c := start(t, policy).as("planner")
+	task := c.send(say("Oslo"), a2a.TaskStateCompleted)
+	list := c.api.Do("POST", "/a2a/travel", json.RawMessage(`{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{"status":"TASK_STATE_UNSPECIFIED"}}`))
+	contains(t, string(list.Body), string(task.ID))
+}
+
 func TestOneAgentCannotReachAnothersTask(t *testing.T) {
 	w := start(t, policy)
 	c := w.as("planner")

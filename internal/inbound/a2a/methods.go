@@ -73,6 +73,9 @@ func (req *request) signal(streams bool) (s lifecycle.Signal, err error) {
 		if (task{Decision: d}).answer() == nil {
 			return s, problem(codeUnsupported, "The task %s takes no message now. %s", id, door.Words(d))
 		}
+		if named := message.Text("contextId"); named != "" && named != req.contextOf(id, d) {
+			return s, problem(codeParams, `Not run: the task %s belongs to another context. Leave "contextId" out, or give the task's.`, id)
+		}
 	}
 	envelope := wire.Object{}
 	for _, name := range []string{"configuration", "metadata"} {
@@ -191,6 +194,10 @@ func (req *request) listTasks() error {
 	if err != nil {
 		return err
 	}
+	wanted := req.params.Text("status")
+	if wanted == "TASK_STATE_UNSPECIFIED" { // Protobuf's word for a field that is not set.
+		wanted = ""
+	}
 	var tasks []wire.Object
 	for _, d := range page.Items {
 		t := task{id: d.ID, context: req.contextOf(d.ID, d), Decision: d}
@@ -201,7 +208,7 @@ func (req *request) listTasks() error {
 			}
 		}
 		continues := d.Decision == "act" && wire.AsObject(d.Signal.Args).Text("taskId") != ""
-		if !continues && d.ReplacedBy == "" && cmp.Or(req.params.Text("contextId"), t.context) == t.context && cmp.Or(req.params.Text("status"), state) == state {
+		if !continues && d.ReplacedBy == "" && cmp.Or(req.params.Text("contextId"), t.context) == t.context && cmp.Or(wanted, state) == state {
 			tasks = append(tasks, t.in(state, nil))
 		}
 	}
