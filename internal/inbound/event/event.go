@@ -199,7 +199,9 @@ func FromWebhook(source, id string, sent time.Time, body []byte) (e lifecycle.Ev
 func FromMessage(topic, contentType string, properties map[string]any, payload []byte) (e lifecycle.Event, err error) {
 	value, _ := call.Parse(payload) // What is not JSON is not a structured CloudEvent.
 	fields, _ := value.(map[string]any)
-	if fields["specversion"] != nil {
+	media, _, _ := mime.ParseMediaType(contentType)
+	// In binary mode the payload is data, even if that is itself a CloudEvent.
+	if fields["specversion"] != nil && (properties["specversion"] == nil || strings.HasPrefix(media, "application/cloudevents")) {
 		e, err = structured(fields)
 		e.Subject = topic
 		return e, err
@@ -210,7 +212,6 @@ func FromMessage(topic, contentType string, properties map[string]any, payload [
 		e.Cause, _ = properties["causationid"].(string)
 	}
 	if e.Subject = topic; err == nil {
-		media, _, _ := mime.ParseMediaType(contentType)
 		e.Data, err = data(media, payload)
 	}
 	return e, err

@@ -20,3 +20,13 @@ func TestAHeaderIsUnquotedAndThenPercentDecoded(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessagesContentTypeChoosesItsMode(t *testing.T) {
+	properties := map[string]any{"specversion": "1.0", "id": "outer", "source": "/", "type": "t"}
+	payload := []byte(`{"specversion":"1.0","id":"inner","source":"/","type":"t"}`)
+	for contentType, want := range map[string]string{"application/json": "outer", "application/cloudevents+json; charset=utf-8": "inner"} {
+		if e, err := FromMessage("oven", contentType, properties, payload); err != nil || e.ID != want {
+			t.Errorf("%s gave %+v, %v; want the id %s", contentType, e, err, want)
+		}
+	}
+}
