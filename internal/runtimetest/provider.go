@@ -32,6 +32,9 @@ func (rt *Runtime) QueueUser(email string, groups ...string) {
 // QueueClaims is QueueUser with any claims. They replace the provider's own.
 func (rt *Runtime) QueueClaims(claims Object) { rt.provider.QueueUser(user(claims)) }
 
+// QueueUserInfo is QueueClaims for a provider that leaves them out of its ID token.
+func (rt *Runtime) QueueUserInfo(claims Object) { rt.provider.QueueUser(thin{user(claims)}) }
+
 // Authorize opens a path that leads to the provider, and returns the callback that it answers with.
 func (b *Browser) Authorize(path string) string {
 	b.rt.t.Helper()
@@ -54,4 +57,10 @@ func (u user) Claims(_ []string, own *mockoidc.IDTokenClaims) (jwt.Claims, error
 	claims := jwt.MapClaims{"iss": own.Issuer, "sub": own.Subject, "aud": own.Audience, "nonce": own.Nonce, "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(claims, u)
 	return claims, nil
+}
+
+type thin struct{ user }
+
+func (thin) Claims(scopes []string, own *mockoidc.IDTokenClaims) (jwt.Claims, error) {
+	return user{}.Claims(scopes, own)
 }
