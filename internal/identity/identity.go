@@ -62,7 +62,7 @@ func New(o Options) (*Identity, error) {
 		id.draw = plainPage
 	}
 	if o.Config != nil && o.Config.OIDC != nil {
-		id.provider, id.lifetime = newProvider(o.Config.OIDC), o.Config.OIDC.Session
+		id.provider, id.lifetime = newProvider(o.Config.OIDC, id.log), o.Config.OIDC.Session
 	}
 	return id, nil
 }

@@ -188,6 +188,23 @@ func TestProviderRolesAndOverseers(t *testing.T) {
 	}
 }
 
+func TestClaimsThatTheIDTokenLacksComeFromUserInfo(t *testing.T) {
+	rt := start(t, "any", &config.OIDC{})
+	b := rt.Browser()
+	for _, refused := range []runtimetest.Object{
+		{"sub": "another", "email": ana},
+		{"sub": "subject", "email": ana, "email_verified": false},
+	} {
+		rt.QueueUserInfo(refused)
+		want(t, b.Open(b.Authorize("/sign-in/start")), 403)
+	}
+	rt.QueueUserInfo(runtimetest.Object{"sub": "subject", "email": "cy@example.com", "groups": []string{"manager"}})
+	want(t, b.Open(b.Authorize("/sign-in/start")), 303)
+	if s := b.Session(); s.Name != "cy@example.com" || !slices.Equal(s.Person.Roles, []string{"manager"}) {
+		t.Errorf("signed in as %+v", s.Person)
+	}
+}
+
 func TestProviderAnswersThatAreRefused(t *testing.T) {
 	rt := start(t, "any", &config.OIDC{})
 	b := rt.Browser()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ import (
 type provider struct {
 	*config.OIDC
 	client *http.Client
+	log    *slog.Logger
 	found  atomic.Pointer[oidc.Provider]
 }
 
@@ -34,9 +36,9 @@ func (a account) among(list []string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool { return entry == a.id || slices.Contains(a.roles, entry) })
 }
 
-func newProvider(cfg *config.OIDC) *provider {
+func newProvider(cfg *config.OIDC, log *slog.Logger) *provider {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	return &provider{OIDC: cfg, client: &http.Client{Timeout: 10 * time.Second, Transport: transport}}
+	return &provider{OIDC: cfg, log: log, client: &http.Client{Timeout: 10 * time.Second, Transport: transport}}
 }
 
 func (p *provider) oauth(ctx context.Context, site string) (*oauth2.Config, error) {
@@ -76,7 +78,38 @@ func (p *provider) redeem(ctx context.Context, site, code string, f flow) (claim
 	if !same(token.Nonce, f.Nonce) {
 		return nil, errors.New("the ID token has the nonce of another sign-in")
 	}
-	return claims, token.Claims(&claims)
+	if err := token.Claims(&claims); err != nil {
+		return nil, fmt.Errorf("reading the ID token: %w", err)
+	}
+	if err := p.complete(ctx, claims, tokens); err != nil {
+		p.log.Warn("the ID token lacks a claim, and the provider's UserInfo could not be used", "error", err)
+	}
+	return claims, nil
+}
+
+// complete adds the id and the roles from UserInfo, if the ID token lacks them. In
+// the code flow, the standard lets a provider give a scope's claims there alone.
+func (p *provider) complete(ctx context.Context, claims map[string]any, tokens *oauth2.Token) error {
+	missing := slices.DeleteFunc([]string{p.IDClaim, p.RolesClaim}, func(path string) bool { return path == "" || claim(claims, path) != nil })
+	found := p.found.Load()
+	if len(missing) == 0 || found.UserInfoEndpoint() == "" {
+		return nil
+	}
+	var more map[string]any
+	info, err := found.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil || info.Claims(&more) != nil {
+		return errors.New("it did not answer with claims") // The cause may quote the access token.
+	}
+	if info.Subject == "" || info.Subject != claims["sub"] {
+		return errors.New("it is about another subject")
+	}
+	for _, path := range missing {
+		claims[path] = claim(more, path)
+	}
+	if verified, said := more["email_verified"]; said && slices.Contains(missing, "email") {
+		claims["email_verified"] = verified
+	}
+	return nil
 }
 
 func (p *provider) account(claims map[string]any) (a account, err error) {
