@@ -74,7 +74,7 @@ func showExposure(out *screen.Screen, path string, report *exposure.Report) {
 		}
 		var reads []string
 		for _, action := range agent.Actions {
-			if action.Effect == policy.Read && action.Calls.Unbounded && len(action.Amounts)+len(action.Calls.Each)+len(action.Notes)+len(action.Via) == 0 {
+			if action.PlainRead() {
 				reads = append(reads, action.Name)
 				continue
 			}

@@ -42,7 +42,7 @@ func (c *Console) drawAgents(r *request, status int, refusal string) error {
 	for _, a := range fleet.Agents {
 		card := agentCard{Agent: a, MayHalt: p.Admin || r.session.Person != nil && r.session.Person.Name == a.Owner}
 		for _, x := range a.Exposure {
-			if x.Effect == policy.Read && x.Calls.Unbounded && len(x.Amounts)+len(x.Calls.Each)+len(x.Notes) == 0 {
+			if x.PlainRead() {
 				card.Reads = append(card.Reads, x.Name)
 				continue
 			}

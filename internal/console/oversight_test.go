@@ -135,6 +135,11 @@ func TestHaltResumeAndRevoke(t *testing.T) {
 	reads(t, o.root.Open("/agents"), 200, "!"+d.ID)
 }
 
+func TestAReadByDelegationIsNotShownAsTheAgentsOwn(t *testing.T) {
+	o := openOffice(t)
+	reads(t, o.SignIn(call.RoleAuditor, "audit").Open("/agents"), 200, "read, with what clerk can delegate")
+}
+
 func TestPolicyPages(t *testing.T) {
 	o := openOffice(t)
 	freed := o.pay("kim", 150)

@@ -172,3 +172,8 @@ func (a *Action) amount(currency string) *Amount {
 	}
 	return nil
 }
+
+// PlainRead reports whether it is a read of the agent's own of which there is nothing to say but that it has no bound.
+func (a Action) PlainRead() bool {
+	return a.Effect == policy.Read && a.Calls.Unbounded && len(a.Amounts)+len(a.Calls.Each)+len(a.Notes)+len(a.Via) == 0
+}
