@@ -20,7 +20,6 @@ var functions = template.FuncMap{
 	"lines":    lines,
 	"plain":    insight.Spell,
 	"short":    func(n int, s string) string { return call.Shorten(s, n) },
-	"json":     indented,
 	"money":    money,
 	"figure":   figure,
 	"sentence": sentence,
