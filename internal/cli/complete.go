@@ -232,4 +232,4 @@ func fromServer[T any](connect func() (*remote.Client, error), path string, quer
 	}
 }
 
-func needsQuotes(word string) bool { return quote(word) != word }
+func needsQuotes(word string) bool { return screen.Quote(word) != word }

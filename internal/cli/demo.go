@@ -34,7 +34,7 @@ With --json the story goes to standard error, and a summary to standard output.`
 			// Closing the terminal is also a way to leave, and must clean up too.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 			defer stop()
-			options := demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: quote(program())}
+			options := demo.Options{In: a.in, Out: a.story(), Yes: yes, Program: screen.Quote(program())}
 			if in, ok := a.in.(*os.File); ok && term.IsTerminal(int(in.Fd())) && a.out.Terminal() && !yes && !a.json {
 				options.Open = openInBrowser
 			}

@@ -39,7 +39,7 @@ with the server's environment.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), timeout, strict) },
 	}
-	cmd.Flags().StringVar(&timeout, "timeout", "20s", "wait this `DURATION` for upstreams, witnesses, the database and the server")
+	cmd.Flags().StringVar(&timeout, "timeout", "20s", "wait this `DURATION` for upstreams, the database and the server")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd
 }

@@ -130,7 +130,7 @@ func showErasure(out *screen.Screen, req eraseRequest, r view.Erasure) {
 		var flags []string
 		for _, value := range []string{req.Target, req.Principal} {
 			if value != "" {
-				flags = append(flags, "--mentioning "+quote(value))
+				flags = append(flags, "--mentioning "+screen.Quote(value))
 			}
 		}
 		out.Hang("! ", screen.Yellow, screen.Bold, fmt.Sprintf("Mentioned in other records, which stay: %d", r.Mentions))

@@ -192,7 +192,7 @@ func hookLine(agent *hook.Agent, scope string, skipPrompts bool) (string, error)
 	if scope == "project" && program() == "runtimeos" {
 		self = "runtimeos"
 	}
-	line := quote(filepath.ToSlash(self)) + " hook " + agent.Name
+	line := screen.Quote(filepath.ToSlash(self)) + " hook " + agent.Name
 	if runtime.GOOS == "windows" && agent != hook.ClaudeCode {
 		line = "& " + line // PowerShell runs it.
 	}

@@ -196,7 +196,7 @@ func (a *app) showNextSteps(out *screen.Screen, r initResult, files []string) {
 	} else {
 		step("In another terminal, propose a call as the agent. It will wait:", fmt.Sprintf(
 			`curl %s -H "Authorization: Bearer $(cat %s)" -H 'Content-Type: application/json' -d '{"action": "send_email", "args": {"to": "ana@example.com"}}'`,
-			quote(r.URL+"/v1/signals"), quote(nearby(r.AgentToken))))
+			screen.Quote(r.URL+"/v1/signals"), screen.Quote(nearby(r.AgentToken))))
 	}
 	step("See what waits, and answer it:", a.command("inbox"), a.command("approve", "--token-file", nearby(r.ApproverToken)))
 	step("Or answer in the console, in your browser. This prints a link that signs you in:", a.command("login"))

@@ -91,7 +91,7 @@ func (a *app) export(ctx context.Context, path, site string) error {
 	}
 	return a.result(map[string]any{"file": path, "size": report.Size, "root": report.Root, "key": report.Key}, func(out *screen.Screen) {
 		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Exported %s to %s. An auditor verifies it with:", prose.Count(report.Size, "record"), path))
-		out.Command(2, "runtimeos ledger verify "+quote(path)+" --key "+quote(report.Key))
+		out.Command(2, "runtimeos ledger verify "+screen.Quote(path)+" --key "+screen.Quote(report.Key))
 	})
 }
 

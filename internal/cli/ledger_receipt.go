@@ -115,9 +115,9 @@ func (a *app) saveReceipt(made *ledger.Receipt, path string, o ledger.VerifyOpti
 	}
 	return a.result(map[string]any{"file": path, "decision": report.Decision, "key": report.Key, "unchecked": report.Unchecked}, func(out *screen.Screen) {
 		out.Hang("✓ ", screen.Green, screen.Plain, fmt.Sprintf("Wrote the receipt of %s to %s. Anyone verifies it with:", report.Decision, path))
-		command := "runtimeos ledger verify " + quote(path) + " --key " + quote(report.Key)
+		command := "runtimeos ledger verify " + screen.Quote(path) + " --key " + screen.Quote(report.Key)
 		for _, side := range report.Peers {
-			if flag := " --peer " + quote(side.Key); !strings.Contains(command, flag) {
+			if flag := " --peer " + screen.Quote(side.Key); !strings.Contains(command, flag) {
 				command += flag
 			}
 		}

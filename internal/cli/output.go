@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/runtime-os/runtimeos/internal/call"
@@ -51,9 +50,9 @@ func (a *app) command(args ...string) string {
 	if a.config != defaultConfig {
 		args = append(args, "--config", a.config)
 	}
-	words := []string{quote(program())}
+	words := []string{screen.Quote(program())}
 	for _, arg := range args {
-		words = append(words, quote(arg))
+		words = append(words, screen.Quote(arg))
 	}
 	return strings.Join(words, " ")
 }
@@ -84,19 +83,6 @@ func program() string {
 		}
 	}
 	return path
-}
-
-// quote makes a word safe to paste into a shell.
-func quote(word string) string {
-	plain := "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+="
-	escapedQuote := `'\''`
-	if runtime.GOOS == "windows" {
-		plain, escapedQuote = plain+`\`, `''`
-	}
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", escapedQuote) + "'"
 }
 
 // nearby returns path relative to this folder, if it lies within it.

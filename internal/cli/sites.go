@@ -75,7 +75,7 @@ func showSite(out *screen.Screen, s view.Site, now time.Time) {
 	out.Hang("● ", style, screen.Bold, s.Name+": "+strings.ReplaceAll(string(s.Status), "_", " "))
 	if s.Status == view.SiteWaiting {
 		out.Text(2, screen.Plain, "It holds no lease. Give it a token, from:")
-		out.Command(4, "runtimeos token --role site --name "+quote(s.Name))
+		out.Command(4, "runtimeos token --role site --name "+screen.Quote(s.Name))
 		return
 	}
 	if s.Status != view.SiteClosed {

@@ -47,7 +47,7 @@ type Options struct {
 	Server func() (address string, trust *tls.Config, err error)
 	// Remote says that the user named that address, so a server is expected there.
 	Remote bool
-	// Patience is how long each upstream, witness, database and server may take.
+	// Patience is how long each upstream, database and server may take.
 	Patience time.Duration
 }
 
@@ -56,6 +56,7 @@ type exam struct {
 	Options
 	config *config.Config // nil if it cannot be read
 	policy *policy.Policy // nil if it does not load
+	site   string         // the name in its lease, or "" at a centre
 
 	findings []Finding
 }
@@ -89,7 +90,7 @@ func Run(ctx context.Context, o Options) []Finding {
 	parts := make([]exam, len(groups))
 	var running sync.WaitGroup
 	for i, check := range groups {
-		parts[i] = exam{Options: o, config: e.config, policy: e.policy}
+		parts[i] = exam{Options: o, config: e.config, policy: e.policy, site: e.site}
 		running.Go(func() { check(&parts[i], ctx) })
 	}
 	running.Wait()

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -187,6 +188,38 @@ func TestKeysAndStoreThatDoNotBelongTogether(t *testing.T) {
 		must(t, os.Chmod(filepath.Join(keys, "hash.key"), 0o640))
 		expect(t, with(keys, data), "fail keys: permit.key is open to every user", "warn keys: hash.key is open to its group")
 	}
+}
+
+func TestASiteAndItsCentreAnswerOnlyForTheirOwn(t *testing.T) {
+	centre := runtimetest.Start(t, runtimetest.Options{Policy: `
+actions:
+  get_order: {effect: read}
+  look_up: {effect: read}
+  heat: {effect: update}
+  audit: {effect: update, facts: {books: {call: look_up}}}
+agents:
+  oven: {owner: lead@example.com, boundary: {action: [get_order, heat]}}
+  office: {owner: lead@example.com, boundary: {action: [audit]}}
+triggers:
+  - {id: warm-up, event: cold, agent: oven, propose: {action: heat}}
+  - {id: month-end, event: closing, agent: office, propose: {action: audit}}
+sites:
+  plant: {agents: [oven], lease: 24h}
+`})
+	expect(t, examine(t, centre.Config), "fail triggers: month-end proposes audit")
+	site := runtimetest.Start(t, runtimetest.Options{Config: "upstreams: {shop: {url: " + serve(t, shop.New().Handler()) + "}}\n" + centre.Edge("plant", centre.URL)})
+	expect(t, examine(t, site.Config), "fail triggers: warm-up proposes heat", "warn tools: That is right if no agent takes audit here")
+}
+
+func TestAFixCanBePasted(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	path := filepath.Join(t.TempDir(), "my site.key")
+	must(t, errors.Join(os.WriteFile(path, nil, 0o600), os.Chmod(path, 0o644)))
+	e := &exam{}
+	e.checkSecret("tls", path)
+	expect(t, e.findings, "fail tls: chmod 600 '"+path+"',")
 }
 
 func TestClocks(t *testing.T) {

@@ -15,7 +15,12 @@ import (
 // checkLeasedPolicy takes a site's policy from its store. What keeps that from being read is the store's finding.
 func (e *exam) checkLeasedPolicy(ctx context.Context) {
 	if st, err := store.Read(ctx, e.config.Store); err == nil {
-		_ = st.View(ctx, time.Time{}, func(tx *store.Tx) error { e.policy = tx.Snapshot().Policy; return nil })
+		_ = st.View(ctx, time.Time{}, func(tx *store.Tx) error {
+			if now := tx.Snapshot(); now.Tenure != nil {
+				e.policy, e.site = now.Policy, now.Tenure.Lease.Site
+			}
+			return nil
+		})
 		_ = st.Close() // Nothing was written.
 	}
 	if e.policy == nil {

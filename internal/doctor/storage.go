@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/disk"
 	"github.com/runtime-os/runtimeos/internal/keys"
 	"github.com/runtime-os/runtimeos/internal/ledger"
@@ -33,7 +31,7 @@ func (e *exam) checkStorage(ctx context.Context) {
 	if !e.config.Postgres() {
 		e.checkDisk()
 		if open := openTo(e.config.Store, 0o007); open != "" {
-			e.add("store", Warn, "Every user of this machine may enter the store's folder, which holds arguments and results"+open, "chmod 700 "+e.config.Store)
+			e.add("store", Warn, "Every user of this machine may enter the store's folder, which holds arguments and results"+open, "chmod 700 "+screen.Quote(e.config.Store))
 		}
 	}
 	st, err := store.Read(ctx, e.config.Store)
@@ -59,78 +57,6 @@ func (e *exam) checkStorage(ctx context.Context) {
 			e.checkReplication(ctx, st)
 		}
 	}
-}
-
-// checkKeys returns the keys and their last checkpoint, each if it can be read.
-func (e *exam) checkKeys() (*keys.Keys, *ledger.Checkpoint) {
-	dir := e.config.Keys
-	// Opening a folder that has no public key would write to it.
-	if _, err := keys.ReadVerifierKey(dir); errors.Is(err, fs.ErrNotExist) {
-		e.ok("keys", "There are none yet; the first start makes them in %s.", dir)
-		return nil, nil
-	}
-	before := len(e.findings)
-	e.checkKeyPermissions()
-	k, err := keys.Open(dir)
-	var known *ledger.Checkpoint
-	if err == nil {
-		known, err = k.Checkpoint()
-	}
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		e.add("keys", Fail, sentence(err), "Run this as the server's user, who must own "+dir+".")
-	case err != nil:
-		e.add("keys", Fail, sentence(err), "Restore the keys folder from a backup. New keys cannot continue this ledger.")
-	case len(e.findings) == before && runtime.GOOS == "windows":
-		e.ok("keys", "%s is complete. Its access list is not checked.", dir)
-	case len(e.findings) == before:
-		e.ok("keys", "%s is complete, and only its owner can read the secrets.", dir)
-	}
-	if err == nil {
-		e.checkNextKeys(k)
-	}
-	return k, known
-}
-
-// checkNextKeys lets an operator see that a replica is ready for a rotation.
-func (e *exam) checkNextKeys(k *keys.Keys) {
-	if next, err := k.Next(); err != nil {
-		e.add("keys", Warn, sentence(err), "Copy next.key again from the machine that prepared it, before you rotate.")
-	} else if next != nil {
-		e.ok("keys", "It is prepared for a rotation to %s.", next.Ledger.VerifierKey())
-	}
-}
-
-func (e *exam) checkKeyPermissions() {
-	dir := e.config.Keys
-	if open := openTo(dir, 0o022); open != "" {
-		e.add("keys", Warn, "Other users may write to the keys folder"+open, "chmod 700 "+dir)
-	}
-	entries, _ := os.ReadDir(dir) // Opening the keys reports a folder that cannot be read.
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".key") || strings.HasSuffix(entry.Name(), ".token") {
-			e.checkSecret("keys", filepath.Join(dir, entry.Name()))
-		}
-	}
-}
-
-// checkSecret only warns of a file that its group can read, which is how a mounted
-// secret reaches a container's user.
-func (e *exam) checkSecret(check, path string) {
-	if open := openTo(path, 0o006); open != "" {
-		e.add(check, Fail, path+" is open to every user of this machine"+open, "chmod 600 "+path+", and treat it as stolen if anyone may have read it.")
-	} else if open := openTo(path, 0o060); open != "" {
-		e.add(check, Warn, path+" is open to its group"+open, "chmod 600 "+path+", unless only the server is in that group.")
-	}
-}
-
-// openTo returns the end of a sentence that gives a file's mode, if it has any of these bits.
-func openTo(path string, bits fs.FileMode) string {
-	info, err := os.Stat(path)
-	if err != nil || runtime.GOOS == "windows" || info.Mode().Perm()&bits == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (mode %o).", info.Mode().Perm())
 }
 
 func (e *exam) checkDisk() {
@@ -210,35 +136,5 @@ func (e *exam) checkWaiting(tx *store.Tx) {
 	}
 	if n := tx.Backlog().Unknown; n > 0 {
 		e.add("store", Warn, "The outcome of "+prose.Count(n, "call")+" is unknown.", "See `runtimeos inbox`, and say what happened with `runtimeos settle`.")
-	}
-}
-
-func (e *exam) checkReplication(ctx context.Context, st *store.Store) {
-	sent := time.Now()
-	r, err := st.Replication(ctx)
-	if err != nil {
-		e.add("replication", Warn, "It cannot be read: "+sentence(err), "Check that the database's user may read pg_stat_replication.")
-		return
-	}
-	if r.Retired {
-		e.add("store", Fail, "Its ledger was restored into another database, so it takes no new record.", "Point `store` at that database.")
-	}
-	e.compareClock("the database", r.Now, sent, time.Now())
-	e.reportReplication(r)
-}
-
-func (e *exam) reportReplication(r store.Replication) {
-	const synchronous = "Name a standby in synchronous_standby_names, and keep synchronous_commit at on or remote_apply."
-	switch {
-	case !r.Fsync:
-		e.add("replication", Fail, "PostgreSQL has fsync off, so a power cut can lose decisions that were answered.", "Set fsync = on.")
-	case r.SynchronousCommit == "off":
-		e.add("replication", Fail, "synchronous_commit is off, so a crash can lose decisions that were answered.", "Set synchronous_commit = on.")
-	case r.Standbys == 0:
-		e.add("replication", Warn, "No standby is connected, so the loss of the database's machine loses all since its last backup.", "Add one, unless your provider replicates the storage. "+synchronous)
-	case r.Synchronous == 0 || r.SynchronousCommit == "local":
-		e.add("replication", Warn, "No commit waits for a standby, so a failover can lose records, and the Runtime would then halt.", synchronous)
-	default:
-		e.ok("replication", "%d of %s synchronous, with synchronous_commit = %s.", r.Synchronous, prose.Count(r.Standbys, "standby"), r.SynchronousCommit)
 	}
 }

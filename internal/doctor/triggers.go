@@ -1,12 +1,12 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/runtime-os/runtimeos/internal/document"
 	"github.com/runtime-os/runtimeos/internal/lifecycle"
 	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/prose"
@@ -32,7 +32,7 @@ func (e *exam) checkTriggers(offered map[string]lifecycle.Tool, complete bool) {
 			schedules += fmt.Sprintf("%s is next due on %s\n", t.ID, t.Schedule.Next(time.Now()).In(e.policy.Location).Format("Mon 2 Jan 2006 at 15:04:05 MST"))
 		}
 		switch _, ok := offered[t.Action]; {
-		case e.atASite(t.Agent):
+		case !e.worksHere(t.Agent):
 		case t.Task != nil && files[t.Agent] == "":
 			e.add("triggers", Fail, fmt.Sprintf("%s: %s starts runs of %s, which has no file, so nothing works on them.", t.Pos, t.ID, t.Agent),
 				"List that agent's AGENT.yaml under events.agents in the configuration.")
@@ -69,21 +69,22 @@ func (e *exam) checkSubscriptions() {
 			if read.Match(name) {
 				continue
 			}
-			fix := "Give it the type that a trigger or a fact names, or take it out of subscribe."
-			if near := document.Suggest(name, read); near != "" {
-				fix = fmt.Sprintf("Did you mean %q?", near)
-			}
+			fix := cmp.Or(didYouMean(name, read), "Give it the type that a trigger or a fact names, or take it out of subscribe.")
 			e.add("triggers", Warn, fmt.Sprintf("%s subscribes to %s, which no trigger or fact reads.", u.Name, name), fix)
 		}
 	}
 }
 
-// atASite reports whether an agent works at a site, whose configuration is not this one.
-func (e *exam) atASite(agent string) bool {
+// worksHere reports whether an agent's triggers fire here: at its sites, or else at the centre.
+func (e *exam) worksHere(agent string) bool {
+	if e.site != "" {
+		site := e.policy.Sites[e.site]
+		return site != nil && site.Agents.Match(agent)
+	}
 	for _, site := range e.policy.Sites {
 		if site.Agents.Match(agent) {
-			return true
+			return false
 		}
 	}
-	return false
+	return true
 }

@@ -120,10 +120,15 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 	}
 	var unserved []string
 	for _, action := range e.policy.Actions {
+		// A centre and its sites share a policy, and each has only its own upstreams.
+		status, unless := Fail, ""
+		if len(e.policy.Sites) > 0 && !used[action] {
+			status, unless = Warn, " That is right if no agent takes "+action.Name+" here."
+		}
 		for _, fact := range action.Facts {
 			if _, ok := offered[fact.Action]; fact.Source == policy.FromCall && !ok {
-				e.add("tools", Fail, fmt.Sprintf("%s: the fact %q of %s calls %s, which no upstream offers, so it is always absent.", fact.Pos, fact.Name, action.Name, fact.Action),
-					cmp.Or(didYouMean(fact.Action, names), "Add the upstream that has it, or check the upstreams' prefixes."))
+				e.add("tools", status, fmt.Sprintf("%s: the fact %q of %s calls %s, which no upstream offers, so it is always absent.", fact.Pos, fact.Name, action.Name, fact.Action),
+					cmp.Or(didYouMean(fact.Action, names), "Add the upstream that has it, or check the upstreams' prefixes.")+unless)
 			}
 		}
 		if fix := didYouMean(action.Name, spare); !used[action] && fix != "" {
