@@ -133,12 +133,12 @@ func (r *Report) judgeSearch() {
 	if r.Baseline == nil || r.Baseline.Search == nil {
 		return
 	}
-	earlier := map[string]float64{}
+	earlier := map[[2]string]float64{}
 	for _, q := range r.Baseline.Search.Queries {
-		earlier[q.Query] = q.NDCG
+		earlier[[2]string{q.Query, q.Source}] = q.NDCG
 	}
 	better, worse, _, pWorse = signTest(s.Queries, func(q QueryResult) float64 {
-		if was, present := earlier[q.Query]; present {
+		if was, present := earlier[[2]string{q.Query, q.Source}]; present {
 			return q.NDCG - was
 		}
 		return 0

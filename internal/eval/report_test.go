@@ -68,6 +68,17 @@ func TestAChangedCaseIsNotCompared(t *testing.T) {
 	}
 }
 
+func TestOneQueryOfSeveralSourcesIsPairedBySource(t *testing.T) {
+	same := &Search{}
+	for i := range 6 {
+		same.Queries = append(same.Queries, QueryResult{Query: "refunds", Source: fmt.Sprint("manual ", i), NDCG: float64(i) / 5})
+	}
+	r := &Report{Candidate: &Side{Search: same}, Baseline: &Side{Search: same}}
+	if r.judge(); !r.OK {
+		t.Errorf("an agent is worse than itself: %v", r.Findings)
+	}
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	const text = "<script>alert(1)</script>]]>\x1b\"&"
 	r := &Report{Suite: text, Candidate: side("f p"), Baseline: side("p p")}

@@ -41,10 +41,11 @@ type Search struct {
 
 // QueryResult is one query's part in a Search.
 type QueryResult struct {
-	Query string   `json:"query"`
-	NDCG  float64  `json:"ndcg"`
-	Plain float64  `json:"plain"`
-	Found []string `json:"found"`
+	Query  string   `json:"query"`
+	Source string   `json:"source,omitempty"`
+	NDCG   float64  `json:"ndcg"`
+	Plain  float64  `json:"plain"`
+	Found  []string `json:"found"`
 }
 
 func readQuery(n *document.Node) Query {
@@ -109,7 +110,7 @@ func scoreSearch(ctx context.Context, a *Agent, queries []Query) (_ *Search, err
 		if err := cmp.Or(err, plainErr, ctx.Err()); err != nil {
 			return nil, err
 		}
-		r := QueryResult{q.text, stats.NDCG(found, q.grades, cutoff), stats.NDCG(plain, q.grades, cutoff), found}
+		r := QueryResult{q.text, q.source, stats.NDCG(found, q.grades, cutoff), stats.NDCG(plain, q.grades, cutoff), found}
 		s.NDCG, s.Plain, s.Queries = s.NDCG+r.NDCG, s.Plain+r.Plain, append(s.Queries, r)
 	}
 	s.NDCG, s.Plain = s.NDCG/float64(len(queries)), s.Plain/float64(len(queries))

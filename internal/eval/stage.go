@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,13 +38,15 @@ type stage struct {
 	app      *client.Client
 	people   map[string]*client.Client
 	services []*process
+	// upstreams names the upstream that offers each action.
+	upstreams map[string]string
 	// agentEnv is what an agent inherits, and env what every other command does.
 	agentEnv, env []string
 	closers       []func() error
 }
 
 func (r *runner) openStage(ctx context.Context, cases []Case) (_ *stage, err error) {
-	s := &stage{people: map[string]*client.Client{}}
+	s := &stage{upstreams: map[string]string{}, people: map[string]*client.Client{}}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())
@@ -84,6 +87,13 @@ func (r *runner) openStage(ctx context.Context, cases []Case) (_ *stage, err err
 	// Those of other stages too, so that no case has run when a mistake is found.
 	if err := checkNames(active, r.suite.Cases); err != nil {
 		return nil, err
+	}
+	tools, err := listAll[struct{ Action, Upstream string }](ctx, s.Admin, "/v1/tools", url.Values{})
+	if err != nil {
+		return nil, fmt.Errorf("listing the upstreams' tools: %w", err)
+	}
+	for _, tool := range tools {
+		s.upstreams[tool.Action] = tool.Upstream
 	}
 	for _, c := range cases {
 		for _, name := range slices.Concat(c.approve, c.reject) {

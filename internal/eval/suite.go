@@ -121,6 +121,11 @@ func readSuite(path string, root *document.Node) (*Suite, error) {
 	if s.Gate.NDCG != nil && len(s.Queries) == 0 {
 		root.Get("gate").Get("ndcg").Key().Errorf("ndcg needs queries to score")
 	}
+	for _, key := range []string{"pass_rate", "lower_bound"} {
+		if n := root.Get("gate").Get(key); n != nil && len(s.Queries) > 0 && len(s.Cases)+len(others) == 0 {
+			n.Key().Errorf("%s counts cases, and there are none, so it could not fail; for queries, use ndcg", key)
+		}
+	}
 	if len(s.Cases)+len(s.Queries)+len(others) == 0 && !root.Failed() {
 		root.Errorf("the suite has nothing to run; give it cases or queries")
 	}

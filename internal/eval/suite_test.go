@@ -26,6 +26,7 @@ func loadText(t *testing.T, text string) (*Suite, error) {
 func TestMistakesNameTheirPlaceAndFix(t *testing.T) {
 	withCheck := func(check string) string { return "cases: [{name: a, task: b, checks: [" + check + "]}]" }
 	good := withCheck("answer: {lacks: x}") + "\n"
+	search := "queries: [{query: a, relevant: [b]}]\n"
 	for text, want := range map[string]string{
 		"":                                                  "nothing to run",
 		good + "repeat: 2":                                  `suite.yaml:2:1: unknown key "repeat"; did you mean "repeats"?`,
@@ -33,6 +34,7 @@ func TestMistakesNameTheirPlaceAndFix(t *testing.T) {
 		good + "gate: {pass_rate: 90}":                      "write it as 90% or 0.9",
 		good + "gate: {lower_bound: 100%}":                  "write pass_rate: 100%",
 		good + "gate: {ndcg: 0.5}":                          "needs queries",
+		search + "gate: {pass_rate: 90%}":                   "for queries, use ndcg",
 		good + "max_cost: 0":                                "more than 0",
 		good + "config: absent.yaml":                        `no file "absent.yaml"`,
 		good + "include: suite.yaml":                        `unknown key "include"`,

@@ -59,6 +59,9 @@ func obey(c *client.Client, verb, rest string) {
 		}
 		must(err)
 		fmt.Println(d.Status)
+	case "propose":
+		_, err := c.Propose(ctx, client.Signal{Action: rest})
+		must(err)
 	case "think":
 		body := fmt.Sprintf(`{"model":%q,"max_tokens":1,"messages":[{"role":"user","content":"hello"}]}`, rest)
 		resp, err := c.HTTP().Post(c.URL()+"/models/llm/chat/completions", "application/json", strings.NewReader(body))

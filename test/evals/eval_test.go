@@ -14,6 +14,15 @@ import (
 	"github.com/runtime-os/runtimeos/internal/shop"
 )
 
+func TestAToolNamedLikeAModelIsReported(t *testing.T) {
+	f := newFolder(t)
+	f.write("policy.yaml", strings.NewReplacer("  llm:", "  ask_llm: {effect: read}\n  llm:", "[llm]", "[llm, ask_llm]").Replace(policy))
+	r := f.suite(0, "cases: [{name: a, as: thinker, task: think cent; propose ask_llm, checks: [decision: {verdict: act, count: 2}]}]")
+	if calls := r.Candidate.Cases[0].Runs[0].Calls; len(calls) != 1 || calls[0].Action != "ask_llm" {
+		t.Errorf("the calls are %+v, want the tool's alone", calls)
+	}
+}
+
 func TestEachCheckPassesAndFails(t *testing.T) {
 	f := newFolder(t)
 	f.shop.PutOrder(shop.Order{ID: "Z9", Total: call.DecimalOf(70)})
