@@ -53,7 +53,7 @@ func newInstance(t testing.TB, o Options) *Instance {
 	if first := o.ReplicaOf; first != nil {
 		in.Store = cmp.Or(o.Store, first.Store)
 		in.must(os.Rename(first.CopyKeys(), filepath.Join(in.Dir, "keys")))
-	} else if strings.Contains("\n"+o.Config, "\nedge:") {
+	} else if in.configures("edge") {
 		in.Store = filepath.Join(in.Dir, "data")
 	} else if in.Store == "" {
 		in.Store = pgtest.Or(t, filepath.Join(in.Dir, "data"))
@@ -98,6 +98,9 @@ func (in *Instance) must(err error) {
 	}
 }
 
+// configures reports whether Options.Config has a top-level key.
+func (in *Instance) configures(key string) bool { return strings.Contains("\n"+in.more, "\n"+key+":") }
+
 // writeConfig writes each key on a line of its own, with JSON as its value.
 func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []config.Upstream) {
 	in.t.Helper()
@@ -105,7 +108,7 @@ func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []c
 	if config.IsPostgres(in.Store) {
 		file["store"] = in.Store
 	}
-	if strings.Contains("\n"+in.more, "\nedge:") {
+	if in.configures("edge") {
 		delete(file, "policy")
 	}
 	if hold != 0 {
@@ -130,7 +133,7 @@ func (in *Instance) writeConfig(listen string, hold time.Duration, upstreams []c
 	}
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(file)) {
-		if !strings.Contains("\n"+in.more, "\n"+key+":") {
+		if !in.configures(key) {
 			value, err := json.Marshal(file[key])
 			in.must(err)
 			fmt.Fprintf(&text, "%s: %s\n", key, value)

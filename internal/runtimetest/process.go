@@ -2,6 +2,7 @@ package runtimetest
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -53,6 +54,13 @@ func (p *Process) Restart() {
 	p.child, err = child.Start(cmd, "http://"+p.address)
 	p.must(err)
 	p.started("http://" + p.address)
+}
+
+// Signal sends the server a signal, such as one that pauses it, if it is running.
+func (p *Process) Signal(s os.Signal) {
+	if p.child != nil {
+		p.child.Signal(s)
+	}
 }
 
 // Kill ends the server as kill -9 does.

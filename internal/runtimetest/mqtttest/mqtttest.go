@@ -15,6 +15,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 
+	"github.com/runtime-os/runtimeos/internal/runtimetest/child"
 	"github.com/runtime-os/runtimeos/internal/runtimetest/needs"
 )
 
@@ -34,12 +35,11 @@ type Broker struct {
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	address, err := child.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = l.Close() }()
-	return l.Addr().String()
+	return address
 }
 
 // Start returns a broker that is listening. Lines are added to its configuration, as for a second listener.
