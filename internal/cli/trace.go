@@ -34,9 +34,19 @@ and money went, and which layer failed.`,
 			if err := c.Get(cmd.Context(), remote.Path("v1", kind, args[0], "trace"), &trace); err != nil {
 				return err
 			}
+			about := trace.ID
+			if kind == "decisions" && !a.json {
+				d, err := c.Decision(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				if d.Context.Run != "" {
+					about += ", in " + d.Context.Run
+				}
+			}
 			return a.result(trace, func(out *screen.Screen) {
 				out.Hang("● ", screen.Cyan, screen.Bold, trace.Title)
-				out.Text(2, screen.Dim, trace.ID)
+				out.Text(2, screen.Dim, about)
 				out.Blank()
 				if trace.Account != nil {
 					showAccount(out, trace.Account)
