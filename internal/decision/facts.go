@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/runtime-os/runtimeos/internal/call"
+	"github.com/runtime-os/runtimeos/internal/expr"
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
@@ -133,6 +135,8 @@ func putFact(facts map[string]Fact, values map[string]any, def *policy.Fact, f F
 		}
 		if v, err := call.ParseResult(f.Value); err != nil {
 			f.Error = "its value cannot be read: " + err.Error()
+		} else if def.Source == policy.FromLast {
+			values[def.Name] = lastValue(v)
 		} else {
 			values[def.Name] = v
 		}
@@ -145,6 +149,19 @@ func putFact(facts map[string]Fact, values map[string]any, def *policy.Fact, f F
 	}
 	f.Definition = definition(def)
 	facts[def.Name] = f
+}
+
+// lastValue returns a last fact as expressions read it, with its time as a timestamp.
+func lastValue(v any) any {
+	if v == nil {
+		return expr.None{}
+	}
+	fields, _ := v.(map[string]any)
+	text, _ := fields["at"].(string)
+	if at, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		fields["at"] = at
+	}
+	return v
 }
 
 func sourceOf(def *policy.Fact) string {

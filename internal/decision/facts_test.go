@@ -87,3 +87,22 @@ func TestRecordedFacts(t *testing.T) {
 		{"on a target that failed", c.knowing(nil), "stop error error:again", ""},
 	})
 }
+
+func TestALastFactCanBeAskedForInEveryWay(t *testing.T) {
+	const earlier = `{"args": {}, "at": "2001-01-01T00:00:00Z", "outcome": "succeeded"}`
+	for _, ranBefore := range []string{
+		"has(facts.before)", "facts.before != null", "'before' in facts", "facts.?before.hasValue()",
+		"has(facts.before) && now - facts.before.at > duration('1h')",
+		"facts.before != null && timestamp(facts.before.at) < now",
+	} {
+		p := compile(t, fmt.Sprintf(`
+actions: {ship: {effect: update, facts: {before: {last: ship}}}}
+agents: {support: {boundary: {action: ship}}}
+rules: [{id: again, when: %q, then: stop}]`, ranBefore))
+		c := proposal{action: "ship"}
+		runTable(t, p, []row{
+			{ranBefore + ", at first", c, "act", ""},
+			{ranBefore + ", later", c.in(world{last: map[string]string{"ship": earlier}}), "stop rule:again", ""},
+		})
+	}
+}

@@ -75,7 +75,7 @@ func optionalIndex(e *evaluation, s *site, a operands) ref.Val {
 		return types.OptionalNone
 	}
 	v, found := e.lookup(s, from, a[1])
-	if !found {
+	if !found || isNone(v) {
 		return types.OptionalNone
 	}
 	return optionalOf(v)

@@ -200,7 +200,7 @@ func (e *evaluation) contains(s *site, container, v ref.Val) ref.Val {
 		if found && types.IsError(item) {
 			return item
 		}
-		return types.Bool(found)
+		return types.Bool(found && !isNone(item))
 	}
 	var result ref.Val = types.False
 	for item := range e.items(container) {

@@ -81,6 +81,18 @@ func kindOf(v ref.Val) kind {
 	}
 }
 
+// None is a field that has nothing to hold. It reads as null, and has(), .? and in
+// find it absent, so that either way of asking for it gives the right answer.
+type None struct{}
+
+// MarshalJSON implements json.Marshaler.
+func (None) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
+
+// none is None's value: a null that only isNone tells from the others.
+const none = types.Null(1)
+
+func isNone(v ref.Val) bool { return v == none }
+
 // adapter turns JSON values into CEL values one level at a time, so that what
 // is never read costs nothing.
 type adapter struct{}
@@ -104,6 +116,8 @@ func (a adapter) NativeToValue(v any) ref.Val {
 		return types.Bool(v)
 	case nil:
 		return types.NullValue
+	case None:
+		return none
 	case []string:
 		return types.NewStringList(a, v)
 	case time.Time:
