@@ -30,6 +30,9 @@ func (c *compiler) misread(at *document.Node, path []string, actions []*Action) 
 	case root == "data":
 		return c.misreadData(rest)
 	case root == "run" && len(rest) > 1 && (rest[0] == "did" || rest[0] == "results"):
+		if isGlob(rest[1]) {
+			return fmt.Sprintf("run.%s needs one action, not a glob; name it, or join several with ||", rest[0])
+		}
 		if _, err := c.Action(rest[1]); err != nil {
 			return c.unknownAction(rest[1])
 		}
