@@ -26,6 +26,7 @@ type Draft struct {
 	facts  map[string]Fact // those that were set
 	values map[string]any  // the values of those that are present
 	handed []string        // those that NextFacts has returned
+	outset Outset
 
 	// past is the Input that is being decided again, or nil.
 	past *Input
@@ -140,6 +141,8 @@ func (d *Draft) judge(now time.Time, st State) *judgement {
 	j.vars.Now, j.vars.Run, j.vars.Offline = j.now, j.state, d.offline
 	if d.past != nil {
 		j.vars.Offline = d.past.Offline
+	} else if len(d.facts) > 0 && d.action.ReadsRun {
+		_, _ = j.state.Task() // A fact may quote the task, so the record says that it was read.
 	}
 	j.settle()
 	return j

@@ -24,6 +24,25 @@ type FactCall struct {
 	Subject      *string
 }
 
+// Outset is what is known of a call's time and run before the lock is held.
+type Outset struct {
+	Now       time.Time
+	Task, Cwd string
+}
+
+// SetOutset gives NextFacts what the arguments of facts may read.
+func (d *Draft) SetOutset(o Outset) { d.outset = o }
+
+// earlyRun answers for the parts of a run that never change. A policy that asks
+// for any other before the lock does not load.
+type earlyRun struct {
+	expr.Run
+	outset *Outset
+}
+
+func (r earlyRun) Task() (string, error) { return r.outset.Task, nil }
+func (r earlyRun) Cwd() (string, error)  { return r.outset.Cwd, nil }
+
 // NextFacts returns the call and event facts that can be fetched now, in parallel. It
 // returns each once: what is still unset at the next call, an app's facts
 // included, is absent to the facts that depend on it.
@@ -32,6 +51,7 @@ func (d *Draft) NextFacts() []FactCall {
 		return nil
 	}
 	s := d.newSheet()
+	s.vars.Now, s.vars.Run = d.outset.Now, earlyRun{outset: &d.outset}
 	for _, def := range d.action.Facts {
 		if d.unfetched(def) {
 			s.pending = append(s.pending, slot{rootFacts, def.Name})

@@ -104,7 +104,7 @@ func (s *sheet) clone() *sheet {
 
 // ready reports whether all that x reads is known.
 func (s *sheet) ready(x expression) bool {
-	return (s.state != nil || !x.Stateful()) && firstRead(x, s.pending) < 0
+	return (s.vars.Run != nil || !x.Stateful()) && firstRead(x, s.pending) < 0
 }
 
 // firstRead returns the index of a slot that x reads, or -1.

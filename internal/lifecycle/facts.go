@@ -33,6 +33,13 @@ const (
 // fetchFacts fetches a proposal's facts with the Runtime's own authority, and then
 // evaluates all that needs no lock.
 func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
+	outset := decision.Outset{Now: rt.now()}
+	if p.action != nil && p.action.ReadsRun {
+		if rt.read(ctx, call.Caller{}, func(t *txn) error { outset = t.outset(p); return nil }) != nil {
+			return // Its facts stay absent.
+		}
+	}
+	p.draft.SetOutset(outset)
 	for calls := p.draft.NextFacts(); len(calls) > 0; calls = p.draft.NextFacts() {
 		facts, failures := make([]decision.Fact, len(calls)), make([]factFailure, len(calls))
 		var wg sync.WaitGroup
@@ -50,6 +57,11 @@ func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
 		}
 	}
 	p.draft.Evaluate()
+}
+
+func (t *txn) outset(p *proposal) decision.Outset {
+	body := (&state{txn: t, run: t.runOf(p, p.run, false)}).runBody()
+	return decision.Outset{Now: t.Now(), Task: body.Task, Cwd: body.Cwd}
 }
 
 func (rt *Runtime) fetchFact(ctx context.Context, p *proposal, c decision.FactCall) (decision.Fact, factFailure) {

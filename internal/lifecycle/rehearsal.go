@@ -90,7 +90,7 @@ func (r *Rehearsal) Propose(run string, signal decision.Signal, facts map[string
 	t := r.t
 	t.Advance(t.Now())
 	p := r.proposal(run, signal)
-	x, err := decision.Explain(p.policy, decision.Input{Signal: signal, Facts: r.withReadings(signal, facts), Now: t.Now(), Offline: r.Offline}, t.state(p, nil, true))
+	x, err := decision.Explain(p.policy, decision.Input{Signal: signal, Facts: r.withReadings(p, facts), Now: t.Now(), Offline: r.Offline}, t.state(p, nil, true))
 	if err != nil {
 		return nil, err
 	}

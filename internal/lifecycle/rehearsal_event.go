@@ -42,11 +42,12 @@ func (r *Rehearsal) Receive(e decision.Event) (got view.Reception, calls []Fired
 }
 
 // withReadings adds the event facts that were not given.
-func (r *Rehearsal) withReadings(signal decision.Signal, given map[string]decision.Fact) map[string]decision.Fact {
+func (r *Rehearsal) withReadings(p *proposal, given map[string]decision.Fact) map[string]decision.Fact {
 	if !r.heard {
 		return given
 	}
-	facts, draft := map[string]decision.Fact{}, decision.Begin(r.t.policy(), signal)
+	facts, draft := map[string]decision.Fact{}, decision.Begin(p.policy, p.signal)
+	draft.SetOutset(r.t.outset(p))
 	maps.Copy(facts, given)
 	for name, fact := range given {
 		draft.SetFact(name, fact)

@@ -28,7 +28,7 @@ func (c *compiler) orderFacts(a *Action) {
 	for _, name := range names {
 		o.visit(name)
 	}
-	a.Facts = o.facts
+	a.Facts, a.ReadsRun = o.facts, o.readsRun
 }
 
 func (c *compiler) expressionsAt(a *Action, n *document.Node) []expression {
@@ -45,9 +45,10 @@ type part struct {
 func (p *part) isLast() bool { return p.fact != nil && p.fact.Source == FromLast }
 
 type ordering struct {
-	parts map[string]*part
-	trail []string
-	facts []*Fact
+	parts    map[string]*part
+	trail    []string
+	facts    []*Fact
+	readsRun bool
 }
 
 func (o *ordering) visit(name string) {
@@ -75,8 +76,12 @@ func (o *ordering) follow(from *part, path []string) (mistake string) {
 		name += "." + path[1]
 	}
 	switch to := o.parts[name]; {
+	case name == "run" && (path[1] == "task" || path[1] == "cwd"):
+		o.readsRun = true
+	case name == "now" && from.fact != nil:
 	case name == "now", name == "run", name == "trusted", name == "site":
-		return fmt.Sprintf("%s is worked out before the time and the run are read, so it cannot use %s; move that to a rule", reader, name)
+		what := strings.Join(path[:min(len(path), 2)], ".")
+		return fmt.Sprintf("%s is worked out before the call is decided, so it cannot use %s; move that to a rule", reader, what)
 	case name == "facts":
 		return fmt.Sprintf("%s must name each fact that it reads; write facts.NAME", reader)
 	case to == nil:

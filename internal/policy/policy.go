@@ -85,6 +85,8 @@ type Action struct {
 	// its target and amount. A model of which the policy reads neither is not marked.
 	Metered bool
 	Pos     document.Position
+	// ReadsRun says that its facts, target, amount or currency read run.task or run.cwd.
+	ReadsRun bool
 }
 
 // Trust says which parts of an action's result give trust.

@@ -130,3 +130,26 @@ func TestR10AFactNeverReachesTheAgent(t *testing.T) {
 		}
 	}
 }
+
+func TestFactsAndTheTargetReadTheRunsTaskAndFolder(t *testing.T) {
+	d := refundDesk(t, `
+actions:
+  get_order: {effect: read}
+  note:
+    effect: create
+    facts: {order: {call: get_order, args: {order_id: 'now.getFullYear() > 2000 ? run.task : ""'}}}
+    target: path(run.cwd + "/" + facts.order.customer)
+    risk: medium
+agents: {support: {boundary: {action: note, target: [/work/ana]}}}
+gates: {lead: {risk: medium, approvers: [lead@example.com]}}
+people: {lead@example.com: {roles: [manager]}}`)
+	d.putOrder(t, "B1", "ana", "0")
+	d.putOrder(t, "B2", "ben", "0")
+	app := d.Client("app", "portal")
+	note := func(task string) view.Decision {
+		return app.OpenRun(object{"agent": "support", "task": task, "cwd": "/work"}).Propose("note", `{}`)
+	}
+	want(t, d.Person(lead).Approve(note("B1").ID), "ask", view.Permitted)
+	want(t, note("B2"), "stop", view.Stopped, "boundary")
+	want(t, d.support.Propose("note", `{}`), "stop", view.Stopped, "error")
+}
