@@ -10,7 +10,19 @@ import (
 // Page is part of a list. Next, if set, is the cursor of the rest.
 type Page[T any] struct {
 	Items []T    `json:"items"`
-	Next  string `json:"next,omitempty"`
+	Next  string `json:"next,omitempty" required:"true" doc:"The cursor of the next page, or null on the last."`
+}
+
+// Listed returns the page as the API sends it, where the last one has a next of null.
+func (p Page[T]) Listed() any {
+	listed := struct {
+		Items []T     `json:"items"`
+		Next  *string `json:"next"`
+	}{Items: p.Items}
+	if p.Next != "" {
+		listed.Next = &p.Next
+	}
+	return listed
 }
 
 // Token is an issued token. Its secret is shown once, when it is issued.

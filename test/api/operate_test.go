@@ -85,6 +85,9 @@ func TestEveryListCanBePaged(t *testing.T) {
 		if len(whole.Items) < 5 || whole.Next != "" || fmt.Sprint(paged) != fmt.Sprint(whole.Items) {
 			t.Errorf("%s in pages is\n%v\nand whole\n%v", path, paged, whole)
 		}
+		if next, present := runtimetest.Get[object](rt.Admin, path)["next"]; !present || next != nil {
+			t.Errorf("the last page of %s should have a next of null, and has %v (present: %t)", path, next, present)
+		}
 	}
 }
 

@@ -144,6 +144,9 @@ func route[In, Out any](a *api, op operation, serve func(context.Context, *reque
 			w.WriteHeader(op.status)
 			return nil
 		}
+		if page, ok := any(&out).(interface{ Listed() any }); ok {
+			return writeJSON(w, op.status, mediaJSON, page.Listed())
+		}
 		return writeJSON(w, op.status, mediaJSON, &out)
 	})
 }

@@ -152,6 +152,9 @@ func (a *api) marshalDocument() ([]byte, error) {
 				property.Nullable = false // An empty list is [], never null.
 			}
 		}
+		if strings.HasPrefix(name, "Page") {
+			schema.Properties["next"].Nullable = true
+		}
 	}
 	text, err := json.MarshalIndent(doc, "", "  ")
 	return append(text, '\n'), err
