@@ -42,7 +42,7 @@ func TestA2OnlyTheApprovedCallRuns(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		d := openDesk(t, r, noHold, nil)
 		const other = `{"order_id":"A5","amount":700}`
-		first := d.agent.call("refund", large).failed(view.Pending, "Refunds over 500 need a manager.", "repeat this exact call")
+		first := d.agent.call("refund", large).failed(view.Pending, "Refunds over 500 need a manager.", "repeat this call")
 		second := d.agent.call("refund", other).failed(view.Pending)
 
 		lead := d.Person(manager)
@@ -174,7 +174,7 @@ func TestAHeldCallIsToldItsFate(t *testing.T) {
 	})
 	t.Run("the Runtime stops", func(t *testing.T) {
 		d := open(t)
-		d.held(t, func(string) { d.Stop() }).failed(view.Pending, "repeat this exact call")
+		d.held(t, func(string) { d.Stop() }).failed(view.Pending, "repeat this call")
 	})
 }
 

@@ -74,7 +74,7 @@ func TestTypeScriptClientAndFilesystemServer(t *testing.T) {
 			}
 
 			write := runtimetest.Object{"path": plan, "content": "Step one."}
-			ask := client.call("write_file", write).failed(view.Pending, "repeat this exact call")
+			ask := client.call("write_file", write).failed(view.Pending, "repeat this call")
 			rt.Kill()
 			rt.Restart()
 			client.call("write_file", write).failed(view.Pending, ask.id())

@@ -21,7 +21,7 @@ func notRun(d view.Decision) string { return door.Sentences(door.NotRun(d), next
 func nextStep(d view.Decision) string {
 	switch {
 	case d.Status == view.Pending:
-		return "It runs once when approved; repeat this exact call later to get the result."
+		return "It runs once when approved; repeat this call later, unchanged, to get the result."
 	case d.Status == view.Rejected, d.ReplacedBy != "":
 		return "Do not repeat it; tell the user."
 	case d.Status == view.Expired:
