@@ -19,8 +19,8 @@ func (c *compiler) orderFacts(a *Action) {
 	for _, f := range a.Facts {
 		p := &part{fact: f, expressions: c.expressionsAt(a, c.nodes[f].Get("target"))}
 		p.expressions = append(p.expressions, c.expressionsAt(a, c.nodes[f].Get("subject"))...)
-		for _, e := range c.nodes[f].Get("args").Entries() {
-			p.expressions = append(p.expressions, c.expressionsAt(a, e.Value)...)
+		for _, leaf := range leaves(c.nodes[f].Get("args")) {
+			p.expressions = append(p.expressions, c.expressionsAt(a, leaf)...)
 		}
 		o.parts["facts."+f.Name] = p
 		names = slices.Insert(names, len(names)-3, "facts."+f.Name)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/call"
 	"github.com/runtime-os/runtimeos/internal/document"
+	"github.com/runtime-os/runtimeos/internal/expr"
 )
 
 func TestRefundDeskLoadsWithItsDefaults(t *testing.T) {
@@ -37,6 +38,28 @@ func TestRefundDeskLoadsWithItsDefaults(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnArgumentMayBeAMapOrAListOfExpressions(t *testing.T) {
+	p := mustCompile(t, `
+agents: {b: {boundary: {action: a}}}
+actions:
+  a:
+    effect: read
+    facts:
+      order: {call: a, args: {body: {"é\"": [facts.ticket // A comment., 19.99], none: {}}}}
+      ticket: {from: app}
+triggers: [{id: t, event: e, agent: b, propose: {action: a, args: {body: {to: [event.subject]}}}}]`)
+	vars := &expr.Vars{Facts: map[string]any{"ticket": "T1"}, Event: map[string]any{"subject": "S1"}}
+	// The order is the last fact, since it reads the ticket.
+	for want, body := range map[string]*expr.Program{
+		`{"none":{},"é\"":["T1",19.99]}`: p.Actions[0].Facts[1].Args["body"],
+		`{"to":["S1"]}`:                  p.Triggers[0].Args["body"],
+	} {
+		if got, err := body.JSON(vars); err != nil || string(call.Canonical(got)) != want {
+			t.Errorf("got %v and %v, want %s", got, err, want)
+		}
 	}
 }
 

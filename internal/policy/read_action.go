@@ -54,7 +54,7 @@ func (c *compiler) readFact(a *Action, name string, n *document.Node) *Fact {
 		n.Keys(keys["call_fact"]...)
 		f.Source, f.Action, f.Args = FromCall, n.Get("call").Text(), map[string]*expr.Program{}
 		for _, e := range n.Get("args").Entries() {
-			f.Args[e.Name] = c.program(a, e.Value)
+			f.Args[e.Name] = c.argument(a, e.Value)
 		}
 	case n.Get("last") != nil:
 		n.Keys(keys["last_fact"]...)

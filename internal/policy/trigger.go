@@ -52,7 +52,7 @@ func (c *compiler) readTrigger(id string, n *document.Node) {
 	case propose != nil:
 		t.Action, t.Args = propose.Keys(keys["propose"]...).Require("action").Text(), map[string]*expr.Program{}
 		for _, e := range propose.Get("args").Entries() {
-			t.Args[e.Name] = c.program(t, e.Value)
+			t.Args[e.Name] = c.argument(t, e.Value)
 		}
 	case run != nil:
 		t.Task = c.template(t, run.Keys(keys["run"]...).Require("task"))
