@@ -132,6 +132,45 @@ func TestAnUnknownOutcomeIsTold(t *testing.T) {
 	contains(t, e.expect(notify.Unknown, d.ID).body, execution.ID, "Refund A-1")
 }
 
+func TestG5NoNoticeShowsAnEchoedCredential(t *testing.T) {
+	const key = "sk-live-51Hq8zK2"
+	var echoes atomic.Int64
+	bank := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer "+key {
+			echoes.Add(1)
+		}
+		http.Error(w, "bad credential "+r.Header.Get("Authorization"), http.StatusInternalServerError)
+	}))
+	t.Cleanup(bank.Close)
+	e := newEndpoint(t, 0)
+	rt := runtimetest.Start(t, runtimetest.Options{
+		Hold: -1,
+		Policy: `
+actions:
+  look: {effect: read}
+  pay: {effect: update, facts: {account: {call: look}}}
+agents: {support: {boundary: {action: pay}}}
+rules: [{id: frozen, when: facts.account.frozen, then: ask}]
+gates: {manager: {risk: medium, approvers: [manager]}}
+people: {manager@example.com: {roles: [manager]}}`,
+		Files: map[string]string{"bank.json": `{"openapi": "3.1.0", "info": {"title": "Bank", "version": "1"},
+			"paths": {"/account": {"get": {"operationId": "look"}, "post": {"operationId": "pay"}}}}`},
+		Config: fmt.Sprintf(`
+notify: {webhooks: [{url: %q, secret: %q}]}
+upstreams: {bank: {type: openapi, spec: bank.json, url: %q, headers: {Authorization: Bearer %s}}}`, e.url, hookSecret, bank.URL, key),
+	})
+	d := rt.Agent("support").Execute("pay", `{}`)
+	lacks(t, e.expect(notify.Waiting, d.ID).body, key)
+	rt.Person(manager).Approve(d.ID)
+	for told := ""; !strings.Contains(told, "settle it"); {
+		told = next(t, e.taken).body
+		lacks(t, told, key)
+	}
+	if echoes.Load() != 3 {
+		t.Errorf("the bank echoed the key %d times, want one for the fact, its recheck and the call", echoes.Load())
+	}
+}
+
 func TestALimitWarnsOnceForEachKeyAndWindow(t *testing.T) {
 	w, e := newWorld(t), newEndpoint(t, 0)
 	w.notify(e.channel())
