@@ -41,6 +41,26 @@ func TestInstallAndRemoveKeepTheRest(t *testing.T) {
 	}
 }
 
+func TestC4TheAgentWaitsLongerThanTheHook(t *testing.T) {
+	for _, a := range Agents {
+		unit := time.Second
+		if a.Name == Gemini.Name {
+			unit = time.Millisecond
+		}
+		text, _, err := a.Install("f", []byte("{}"), "runtimeos hook "+a.Name)
+		var settings struct {
+			Hooks map[string][]struct{ Hooks []struct{ Timeout int64 } }
+		}
+		if err != nil || json.Unmarshal(text, &settings) != nil {
+			t.Fatalf("%s: installed %s, %v", a.Name, text, err)
+		}
+		groups := append(settings.Hooks["PreToolUse"], settings.Hooks["BeforeTool"]...)
+		if len(groups) != 1 || time.Duration(groups[0].Hooks[0].Timeout)*unit <= Timeout {
+			t.Errorf("%s may give up within the hook's %s: %s", a.Name, Timeout, text)
+		}
+	}
+}
+
 func TestRemoveKeepsAHandlerThatSharesOurGroup(t *testing.T) {
 	left, _, err := Codex.Remove("f", []byte(`{"hooks":{"Stop":[{"hooks":[{"command":"runtimeos hook codex"},{"command":"lint"}]}]}}`))
 	if want := `{"hooks":{"Stop":[{"hooks":[{"command":"lint"}]}]}}`; err != nil || string(left) != want {
