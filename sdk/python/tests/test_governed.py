@@ -16,7 +16,7 @@ import pytest
 from conftest import Runtime
 
 import runtimeos
-from runtimeos import Client, governed
+from runtimeos import AsyncClient, Client, governed
 
 
 def test_arguments_keep_their_digits_and_include_defaults(rt: Runtime) -> None:
@@ -182,13 +182,15 @@ def lossy_link(to: Client, lose: Any) -> Iterator[str]:
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            headers = {name: self.headers[name] for name in ("Authorization", "Idempotency-Key")}
-            reply = httpx.post(to.url + self.path, content=body, headers=headers, trust_env=False)
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            headers = {name: self.headers.get(name, "") for name in ("Authorization", "Idempotency-Key")}
+            reply = httpx.request(self.command, to.url + self.path, content=body, headers=headers, trust_env=False)
             if not lose(self.path):
                 self.send_response(reply.status_code)
                 self.end_headers()
                 self.wfile.write(reply.content)
+
+        do_GET = do_POST
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -217,6 +219,64 @@ def test_a_result_that_may_be_unrecorded_is_withheld(rt: Runtime) -> None:
         with pytest.raises(runtimeos.Unreported) as error:
             governed(action="echo", client=client)(lambda: "secret")()
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("with_asyncio", [False, True])
+def test_a_wait_outlasts_an_outage(rt: Runtime, with_asyncio: bool) -> None:
+    ask, losses = rt.support.propose("ship"), [True]
+    rt.vote()
+    with lossy_link(rt.support, lambda _: losses and losses.pop()) as url:
+        client = Client(rt.support.token, url=url, retry_for=0)
+        decision = asyncio.run(AsyncClient(client).wait(ask)) if with_asyncio else client.wait(ask)
+    assert (decision.status, losses) == ("permitted", [])
+
+
+def test_a_call_that_is_cancelled_as_it_redeems_is_reported(rt: Runtime) -> None:
+    spent, cancelled = threading.Event(), threading.Event()
+
+    def hold(path: str) -> None:
+        if path == "/v1/executions":
+            spent.set()
+            cancelled.wait()
+
+    async def main(url: str) -> None:
+        @governed(client=Client(rt.support.token, url=url))
+        async def echo() -> None:
+            pytest.fail("it ran")
+
+        call = asyncio.create_task(echo())
+        await asyncio.to_thread(spent.wait)
+        call.cancel()
+        cancelled.set()
+        await call
+
+    with lossy_link(rt.support, hold) as url, pytest.raises(asyncio.CancelledError):
+        asyncio.run(main(url))
+    assert rt.decisions()[0]["executions"][0]["outcome"] == "failed"
+
+
+def test_a_permit_for_several_executions_is_spent_again_after_a_failure(rt: Runtime) -> None:
+    pages = ["page"]
+
+    @governed(idempotency_key=lambda index: "same", ignore="index")
+    def fetch(index: int) -> str:
+        return pages[index]
+
+    with pytest.raises(IndexError):
+        fetch(1)
+    assert (fetch(0), len(rt.decisions())) == ("page", 1)
+
+
+def test_ids_do_for_what_an_earlier_process_held(rt: Runtime) -> None:
+    app = rt.client("app", "desk")
+    run = app.open_run("support")
+    ask = run.propose("ship").id
+    assert (run.wait(ask, 0).status, run.cancel(ask).status) == ("pending", "cancelled")
+    execution = run.redeem(run.propose("echo").permit or "", "echo").id
+    assert run.report(execution, "succeeded").outcome == "succeeded"
+    app.end_run(run.run_id or "")
+    with pytest.raises((runtimeos.Stopped, runtimeos.Problem)):
+        governed(action="echo", client=run)(lambda: pytest.fail("it ran"))()
 
 
 def test_a_service_redeems_a_permit_once(rt: Runtime) -> None:

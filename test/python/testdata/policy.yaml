@@ -6,6 +6,7 @@ actions:
   Read: {effect: read}
   Bash: {effect: execute}
   echo: {effect: read}
+  fetch: {effect: read, permit: {max_execution: 2}}
 rules:
   - {id: large, action: refund, when: amount > 500, then: ask, reason: Refunds over 500 need a manager.}
   - {id: disputed, action: refund, when: "has(args.order) && args.order == 'disputed'", then: ask}

@@ -18,10 +18,17 @@ from ._views import Decision, Execution, Outcome
 
 _TIMEOUT = 30.0
 _GATEWAY_TIMEOUT = 600.0  # A redemption of an upstream's action returns when the call has ended.
+_OUTAGE = 300.0  # How long a wait bears with a Runtime that does not answer.
 
 
 def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _segment(item: Decision | Execution | str) -> str:
+    """Keeps an id to one segment of a path, even if it is empty or dots."""
+    id = item if isinstance(item, str) else item.id
+    return quote(id, safe="") if id.strip(".") else "-"
 
 
 def _left(timeout: float | None, since: float) -> float:
@@ -83,7 +90,7 @@ class Client:
 
     def decision(self, id: str) -> Decision:
         """Reads a decision, or the one that an approver's edit replaced it with."""
-        return self._latest(self.request("GET", f"/v1/decisions/{quote(id, safe='')}"))
+        return self._latest(self.request("GET", f"/v1/decisions/{_segment(id)}"))
 
     def _latest(self, body: dict[str, Any]) -> Decision:
         try:
@@ -91,27 +98,38 @@ class Client:
         except (AttributeError, KeyError, TypeError):
             raise Unreachable(f"{self.url} answered, but not with a decision.") from None
 
-    def wait(self, decision: Decision, timeout: float | None = None) -> Decision:
-        """Returns a decision once it is no longer pending, or as it stands after timeout seconds."""
-        since = time.monotonic()
+    def wait(self, decision: Decision | str, timeout: float | None = None) -> Decision:
+        """Returns a decision once it is no longer pending, or as it stands after timeout seconds.
+
+        It outlasts a restart of the Runtime.
+        """
+        since = answered = time.monotonic()
+        decision = self.decision(decision) if isinstance(decision, str) else decision
         while decision.status == "pending" and (left := _left(timeout, since)) > 0:
             path = f"/v1/decisions/{decision.id}?wait={int(min(left, 20) * 1000) + 1}ms"
-            decision = self._latest(self.request("GET", path))
+            began = time.monotonic()
+            try:
+                decision, answered = self._latest(self.request("GET", path)), time.monotonic()
+            except Unreachable:
+                if _left(_OUTAGE, answered) < 0:
+                    raise
+            if decision.status == "pending":  # A Runtime that is stopping answers at once.
+                time.sleep(max(0, min(_left(1, began), _left(timeout, since))))
         return decision
 
-    def cancel(self, decision: Decision) -> Decision:
+    def cancel(self, decision: Decision | str) -> Decision:
         """Withdraws a call that waits, or gives up its permit."""
-        return self._latest(self.request("POST", f"/v1/decisions/{decision.id}/cancel"))
+        return self._latest(self.request("POST", f"/v1/decisions/{_segment(decision)}/cancel"))
 
     def redeem(self, permit: str, action: str, args: Mapping[str, Any] | None = None) -> Execution:
         """Spends a permit. Run the call only if the outcome is "running": otherwise the gateway has."""
         body = _given(permit=permit, action=action, args=args)
         return Execution.read(self.request("POST", "/v1/executions", body, timeout=_GATEWAY_TIMEOUT))
 
-    def report(self, execution: Execution, outcome: Outcome, result: Any = None) -> Execution:
+    def report(self, execution: Execution | str, outcome: Outcome, result: Any = None) -> Execution:
         """Records what came of a call. An executor's "failed" says that nothing happened."""
         body = _given(outcome=outcome, result=_json.plain(result, lossy=True))
-        return Execution.read(self.request("POST", f"/v1/executions/{execution.id}/outcome", body))
+        return Execution.read(self.request("POST", f"/v1/executions/{_segment(execution)}/outcome", body))
 
     def open_run(
         self, agent: str, task: str | None = None, *, principal: str | None = None, purpose: str | None = None
@@ -122,11 +140,11 @@ class Client:
         client.token, client.run_id, client._delegation = run["token"], run["id"], None
         return client
 
-    def end_run(self, run: "Client") -> None:
-        """Ends a run that open_run returned, with its waiting Asks, permits and delegations."""
-        if run.run_id is None:
+    def end_run(self, run: "Client | str") -> None:
+        """Ends a run, with its waiting Asks, permits and delegations. Give what open_run returned, or its run_id."""
+        if (id := run if isinstance(run, str) else run.run_id) is None:
             raise Error("This client is not one that open_run returned.")
-        self.request("DELETE", f"/v1/runs/{run.run_id}")
+        self.request("DELETE", f"/v1/runs/{_segment(id)}")
 
     def delegate(
         self,
@@ -211,20 +229,26 @@ class AsyncClient:
     async def decision(self, id: str) -> Decision:
         return await asyncio.to_thread(self.sync.decision, id)
 
-    async def wait(self, decision: Decision, timeout: float | None = None) -> Decision:
-        since, pause = time.monotonic(), 0.05
+    async def wait(self, decision: Decision | str, timeout: float | None = None) -> Decision:
+        since = answered = time.monotonic()
+        decision, pause = await self.decision(decision) if isinstance(decision, str) else decision, 0.05
         while decision.status == "pending" and (left := _left(timeout, since)) > 0:
             await asyncio.sleep(min(pause, left))
-            decision, pause = await self.decision(decision.id), min(pause * 1.5, 2)
+            pause = min(pause * 1.5, 2)
+            try:
+                decision, answered = await self.decision(decision.id), time.monotonic()
+            except Unreachable:
+                if _left(_OUTAGE, answered) < 0:
+                    raise
         return decision
 
-    async def cancel(self, decision: Decision) -> Decision:
+    async def cancel(self, decision: Decision | str) -> Decision:
         return await asyncio.to_thread(self.sync.cancel, decision)
 
     async def redeem(self, permit: str, action: str, args: Mapping[str, Any] | None = None) -> Execution:
         return await asyncio.to_thread(self.sync.redeem, permit, action, args)
 
-    async def report(self, execution: Execution, outcome: Outcome, result: Any = None) -> Execution:
+    async def report(self, execution: Execution | str, outcome: Outcome, result: Any = None) -> Execution:
         return await asyncio.to_thread(self.sync.report, execution, outcome, result)
 
     async def open_run(
@@ -232,7 +256,7 @@ class AsyncClient:
     ) -> Client:
         return await asyncio.to_thread(self.sync.open_run, agent, task, principal=principal, purpose=purpose)
 
-    async def end_run(self, run: Client) -> None:
+    async def end_run(self, run: Client | str) -> None:
         await asyncio.to_thread(self.sync.end_run, run)
 
 

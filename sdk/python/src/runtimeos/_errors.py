@@ -121,10 +121,11 @@ class Used(NotRun):
 
 def refusal(decision: Decision) -> NotRun | None:
     """Returns why a decision's call may not run now, or None if it may."""
+    # A permit for several executions is spent again only after a failure.
+    if decision.status == "permitted" and decision.permit and all(e.outcome == "failed" for e in decision.executions):
+        return None
     if decision.executions:
         return Used(decision)
-    if decision.status == "permitted" and decision.permit:
-        return None
     kinds = {"pending": Waiting, "rejected": Rejected, "expired": Expired, "cancelled": Cancelled}
     return kinds.get(decision.status, Stopped)(decision)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -37,6 +38,17 @@ def start(client: Client, decision: Decision) -> Execution:
     if execution.outcome != "running":
         raise Used(decision, execution)
     return execution
+
+
+async def astart(client: Client, decision: Decision) -> Execution:
+    """Is start, for asyncio. A cancellation cannot recall the request, so what that spent is reported."""
+    starting = asyncio.get_running_loop().run_in_executor(None, start, client, decision)
+    try:
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(Error):
+            await asyncio.to_thread(_report_quietly, client, await starting, "failed", "Cancelled before it began.")
+        raise
 
 
 def finish(client: Client, execution: Execution, result: T, shape: Shape[T]) -> T:
@@ -85,7 +97,7 @@ def run(client: Client, decision: Decision, call: Callable[[], T], shape: Shape[
 
 async def arun(client: Client, decision: Decision, call: Callable[[], Awaitable[T]], shape: Shape[T]) -> T:
     """Is run, for a coroutine."""
-    execution = await asyncio.to_thread(start, client, decision)
+    execution = await astart(client, decision)
     try:
         result = await call()
     except BaseException as error:
