@@ -2,11 +2,15 @@
 
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 import pytest
+from desk import HELPERS, Step
 
 from runtimeos import Client
+
+LARGE: dict[str, Any] = {"name": "refund", "args": {"order": "A1", "amount": 600}}
 
 
 class Runtime:
@@ -22,13 +26,16 @@ class Runtime:
         """Returns this test's decisions, newest first."""
         return list(self.support.request("GET", "/v1/decisions")["items"])
 
-    def vote(self, vote: str = "approve", **more: Any) -> None:
-        """Waits for an Ask, and answers it."""
+    def ask(self) -> str:
+        """Waits for an Ask, and returns its id."""
         deadline = time.monotonic() + 30
         while not (waiting := [d for d in self.decisions() if d["status"] == "pending"]):
             assert time.monotonic() < deadline, "no Ask came"
             time.sleep(0.01)
-        self.manager.request("POST", f"/v1/decisions/{waiting[0]['id']}/votes", {"vote": vote, **more})
+        return str(waiting[0]["id"])
+
+    def vote(self, vote: str = "approve", **more: Any) -> None:
+        self.manager.request("POST", f"/v1/decisions/{self.ask()}/votes", {"vote": vote, **more})
 
 
 @pytest.fixture
@@ -36,3 +43,9 @@ def rt(monkeypatch: pytest.MonkeyPatch) -> Runtime:
     runtime = Runtime()
     monkeypatch.setenv("RUNTIMEOS_TOKEN", runtime.support.token)
     return runtime
+
+
+@pytest.fixture
+def step(rt: Runtime, tmp_path: Path) -> Step:
+    clients = {"support": rt.support} | {name: rt.client("agent", name) for name in HELPERS}
+    return Step("task", {"support": [[LARGE]]}, False, False, False, tmp_path, clients)

@@ -10,8 +10,8 @@ import pytest
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.teams import Swarm
 from claude_agent_sdk import ClaudeAgentOptions
-from conftest import Runtime
-from desk import HELPERS, Step, on_autogen, on_langgraph, on_openai_agents
+from conftest import LARGE, Runtime
+from desk import Step, on_autogen, on_langgraph, on_openai_agents
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -20,14 +20,6 @@ from langgraph.types import Command
 
 from runtimeos import Ungovernable, autogen, claude, openai_agents
 from runtimeos.langgraph import Governed
-
-LARGE = {"name": "refund", "args": {"order": "A1", "amount": 600}}
-
-
-@pytest.fixture
-def step(rt: Runtime, tmp_path: Path) -> Step:
-    clients = {"support": rt.support} | {name: rt.client("agent", name) for name in HELPERS}
-    return Step("task", {"support": [[LARGE]]}, False, False, False, tmp_path, clients)
 
 
 def test_hosted_tools_are_refused(step: Step) -> None:

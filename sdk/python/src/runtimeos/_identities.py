@@ -1,6 +1,7 @@
 """Who each agent of a team is."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from ._client import Client
 from ._errors import Ungovernable
@@ -25,3 +26,13 @@ class Identities:
 def is_gateway(client: Client, url: object) -> bool:
     """Reports whether an MCP server is the Runtime itself, which judges its own calls."""
     return isinstance(url, str) and f"{url}/".startswith(f"{client.url}/mcp/")
+
+
+def check_own_connection(agent: str, client: Client, headers: Mapping[str, Any] | None) -> None:
+    """Refuses a connection to the gateway on which an agent would act as another."""
+    sent = [str(value).split() for name, value in (headers or {}).items() if name.lower() == "authorization"]
+    if [words[1:] for words in sent] != [[client.token]]:
+        raise Ungovernable(
+            f"{agent} connects to /mcp without its own token. Give each agent a connection of its own, "
+            "with its client's token in the Authorization header."
+        )

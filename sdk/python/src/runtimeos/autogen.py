@@ -1,15 +1,16 @@
 """The adapter for AutoGen's AgentChat."""
 
 import ast
+import asyncio
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
 from . import _execute, _json
 from ._client import AsyncClient, Client, default
-from ._errors import Error, Ungovernable, for_model, is_failure
+from ._errors import Error, Ungovernable, Unreachable, for_model, is_failure
 from ._extras import extra
-from ._identities import Identities, is_gateway
+from ._identities import Identities, check_own_connection, is_gateway
 from ._views import Decision, Outcome
 
 with extra("autogen"):
@@ -43,7 +44,7 @@ def govern(team: T, client: Client | None = None, *, agents: Mapping[str, Client
     members = list(_members(team, nested=False))
     first = {agent.name: client or default() for agent, _ in members[:1] if agent.name not in (agents or {})}
     identities = Identities({**first, **(agents or {})})
-    for guard in [_Guard(agent, identities, nested) for agent, nested in dict(members).items()]:
+    for guard in [_Guard(agent, identities, nested=(agent, True) in members) for agent in dict(members)]:
         guard.attach()
     return team
 
@@ -72,7 +73,7 @@ class _Guard:
 
     def __init__(self, agent: AssistantAgent, identities: Identities, nested: bool) -> None:
         self.nested = nested
-        self.waiting: dict[str, str] = {}  # decisions, by call id
+        self.waiting: dict[str, str] = {}  # call ids, by decision: some models give every call the same id
         self._agent, self._identities = agent, identities
         self._turn, self._save, self._load = agent.on_messages_stream, agent.save_state, agent.load_state
         self._reset = agent.on_reset
@@ -83,9 +84,13 @@ class _Guard:
         return AsyncClient(self._identities.of(self._agent.name))
 
     def _judges(self, workbench: Workbench) -> bool:
-        if isinstance(workbench, StaticStreamWorkbench) and len(workbench._tools) == len(_agent_tools(workbench)):
-            return False
-        return not is_gateway(self.client.sync, getattr(getattr(workbench, "server_params", None), "url", None))
+        if type(workbench) is StaticStreamWorkbench and len(workbench._tools) == len(_agent_tools(workbench)):
+            return True  # It needs no identity, unless it is given a tool later.
+        client, params = self.client.sync, getattr(workbench, "server_params", None)
+        if not is_gateway(client, getattr(params, "url", None)):
+            return True
+        check_own_connection(self._agent.name, client, getattr(params, "headers", None))
+        return False
 
     def attach(self) -> None:
         vars(self._agent).update(
@@ -127,7 +132,7 @@ class _Guard:
                         events.append(event)
                     if self.waiting and isinstance(event, ToolCallExecutionEvent):
                         break
-        ids = " ".join(self.waiting.values())
+        ids = " ".join(self.waiting)
         pause = HandoffMessage(
             source=self._agent.name, target="user", content=f"Waiting for approval: {ids}", metadata={"decisions": ids}
         )
@@ -136,9 +141,12 @@ class _Guard:
     async def _resume(self, token: CancellationToken) -> list[FunctionExecutionResult]:
         """Ends the calls that are no longer pending, and puts their results where the model expects them."""
         results = []
-        for call_id, decision_id in list(self.waiting.items()):
-            decision = await self.client.decision(decision_id)
-            if decision.status == "pending":
+        for decision_id, call_id in list(self.waiting.items()):
+            try:
+                decision = await self.client.decision(decision_id)
+            except Unreachable:
+                continue  # It stays paused, and loses nothing.
+            if decision.status == "pending" or token.is_cancelled():
                 continue
             out = ToolResult(name=decision.action, result=[_text("Not run: the tool is gone.")], is_error=True)
             for bench in self._benches:
@@ -150,10 +158,11 @@ class _Guard:
             )
             state = await self._agent.model_context.save_state()
             told = [r for m in state["messages"] if m["type"] == "FunctionExecutionResultMessage" for r in m["content"]]
-            for old in [r for r in told if r["call_id"] == call_id][-1:]:
-                old.update(result.model_dump())
+            for old in told:
+                if old["is_error"] and f"(decision {decision_id})" in old["content"]:
+                    old.update(content=result.content, is_error=result.is_error)
             await self._agent.model_context.load_state(state)
-            del self.waiting[call_id]
+            del self.waiting[decision_id]
             results.append(result)
         return results
 
@@ -180,13 +189,26 @@ class _Bench(StaticStreamWorkbench):
             return await self._inner.call_tool(name, arguments, cancellation_token, call_id)
         try:
             decision = await self._guard.client.propose(name, arguments)
-            if self._guard.nested or not call_id:  # Nothing can pause here.
-                decision = await self._guard.client.wait(decision)
+            if self._guard.nested or call_id is None:  # Nothing can pause here.
+                decision = await self._wait(decision, cancellation_token)
+            if cancellation_token and cancellation_token.is_cancelled() and decision.status in ("pending", "permitted"):
+                decision = await self._guard.client.cancel(decision)
         except (Error, ValueError) as e:  # AssistantAgent hangs if a workbench raises.
             return _refused(name, e if isinstance(e, Error) else Error(f"{e}."))
-        if call_id and decision.status == "pending":
-            self._guard.waiting[call_id] = decision.id
+        if call_id is not None and decision.status == "pending":
+            self._guard.waiting[decision.id] = call_id
         return await self.run(decision, cancellation_token, call_id)
+
+    async def _wait(self, decision: Decision, token: CancellationToken | None) -> Decision:
+        """Waits for the vote, or until the run is cancelled."""
+        waiting = asyncio.ensure_future(self._guard.client.wait(decision))
+        if token:
+            token.link_future(waiting)
+        try:
+            await asyncio.wait([waiting])
+        finally:
+            waiting.cancel()
+        return decision if waiting.cancelled() else waiting.result()
 
     async def run(self, decision: Decision, token: CancellationToken | None, call_id: str | None) -> ToolResult:
         name, args = decision.action, _json.floats(decision.args)

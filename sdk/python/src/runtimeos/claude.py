@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -34,7 +35,8 @@ def govern(
     the call and ends the run; resuming the session asks the Runtime again.
     """
     guard = _Guard(options, Identities({_MAIN: client or default(), **(agents or {})}))
-    hooks = {event: list(matchers) for event, matchers in (options.hooks or {}).items()}
+    # Options that were governed before, such as those of the run that paused, would judge each call twice.
+    hooks = {event: [m for m in matchers if not _is_ours(m)] for event, matchers in (options.hooks or {}).items()}
     ours: dict[HookEvent, Any] = {
         "PreToolUse": guard.before,
         "PostToolUse": guard.after,
@@ -44,6 +46,10 @@ def govern(
         # By default a hook that fails or is late lets the call through.
         hooks.setdefault(event, []).append(HookMatcher(hooks=[hook], timeout=_HOOK_TIMEOUT, on_failure="block"))
     return dataclasses.replace(options, hooks=hooks)
+
+
+def _is_ours(matcher: HookMatcher) -> bool:
+    return any(isinstance(getattr(hook, "__self__", None), _Guard) for hook in matcher.hooks)
 
 
 class _Guard:
@@ -60,7 +66,7 @@ class _Guard:
     def _action(self, tool: str) -> tuple[str, object]:
         """Returns a tool's name without its server's, as other frameworks have it, and that server's URL."""
         for name in sorted(self._servers, key=len, reverse=True):
-            if tool.startswith(prefix := f"mcp__{name}__"):
+            if tool.startswith(prefix := f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}__"):
                 return tool.removeprefix(prefix), self._servers[name].get("url")
         return tool, None
 
@@ -69,6 +75,8 @@ class _Guard:
         try:
             if tool in _HANDOFFS:
                 self._identities.of(args.get("subagent_type") or "general-purpose")
+                if args.get("isolation") == "remote":
+                    raise Ungovernable("A remote subagent's calls would pass no hook. Start it here instead.")
             if tool in _HANDOFFS + _NO_EFFECT:
                 return {}
             client = self._identities.of(event.get("agent_type", "") if subagent else _MAIN)
@@ -80,7 +88,7 @@ class _Guard:
             decision = await self._decide(AsyncClient(client), action, event)
             if decision.status == "pending" and not subagent:
                 return _verdict("defer", str(Waiting(decision)))
-            execution = await asyncio.to_thread(_execute.start, client, decision)
+            execution = await _execute.astart(client, decision)
         except Waiting as e:
             return _verdict("deny", f"{e} Repeat this exact call later.")
         except Error as e:

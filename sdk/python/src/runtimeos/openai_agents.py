@@ -1,7 +1,6 @@
 """The adapter for the OpenAI Agents SDK."""
 
 import copy
-import inspect
 import json
 import weakref
 from collections.abc import Iterator, Mapping
@@ -11,27 +10,28 @@ from . import _execute, _json
 from ._client import AsyncClient, Client, default
 from ._errors import Error, Ungovernable, for_model, refusal
 from ._extras import extra
-from ._identities import Identities, is_gateway
+from ._identities import Identities, check_own_connection, is_gateway
 from ._views import Decision
 
 with extra("openai-agents"):
     from agents import (
         Agent,
         FunctionTool,
+        ItemHelpers,
         RunContextWrapper,
         RunState,
         ToolGuardrailFunctionOutput,
         ToolInputGuardrail,
         ToolInputGuardrailData,
+        ToolOutputText,
     )
-    from agents.tool import maybe_invoke_function_tool_failure_error_function
+    from agents.tool import _DEFAULT_FAILURE_HANDLED_ATTR, maybe_invoke_function_tool_failure_error_function
     from agents.tool_context import ToolContext
-    from agents.util._approvals import parse_function_tool_arguments
+    from agents.util._approvals import evaluate_function_tool_approval, parse_function_tool_arguments
 
 __all__ = ["govern", "release"]
 
 A = TypeVar("A", bound=Agent[Any])
-_SHAPE = _execute.Shape[Any](lambda out: ("succeeded", _json.from_text(out)), lambda _, seen: _json.to_text(seen))
 
 
 def govern(agent: A, client: Client | None = None, *, agents: Mapping[str, Client] | None = None) -> A:
@@ -40,7 +40,8 @@ def govern(agent: A, client: Client | None = None, *, agents: Mapping[str, Clien
     agents has the client of each of those that has tools, by name. An Ask interrupts
     the run. Pass its state to release before you resume it.
     """
-    identities = Identities({agent.name: client or default(), **(agents or {})})
+    first = {} if agent.name in (agents or {}) else {agent.name: client or default()}
+    identities = Identities({**first, **(agents or {})})
     team = [(member, list(_tools(member, identities))) for member in _reachable(agent, {})]
     for member, tools in team:  # Nothing changes unless all can be governed.
         member.tools = list(tools)
@@ -58,9 +59,9 @@ async def release(state: RunState[Any, Any]) -> list[Decision]:
         guard = next((g for t in item.agent.tools if (g := _guard(t)) and g.action == item.qualified_name), None)
         if guard is None:
             continue
-        if (args := parse_function_tool_arguments(arguments)) is None:
+        if parse_function_tool_arguments(arguments) is None:
             state.reject(item, rejection_message="Not run: the arguments are not a JSON object. Correct them.")
-        elif not await guard.asks_locally(state._context, args, call_id):
+        elif not await guard.asks_locally(state._context, arguments, call_id):
             decision = await guard.propose(call_id, arguments)
             if decision.status == "pending":
                 waiting.append(decision)
@@ -86,9 +87,13 @@ def _reachable(agent: Agent[Any], seen: dict[int, Agent[Any]]) -> list[Agent[Any
 def _tools(agent: Agent[Any], identities: Identities) -> Iterator[FunctionTool]:
     if hasattr(agent, "capabilities"):
         raise Ungovernable(f"{agent.name} is a sandbox agent, whose tools are added as it runs. Use an Agent.")
+    if agent.prompt is not None and not agent.tools:  # The SDK then lets the prompt choose the tools.
+        raise Ungovernable(f"{agent.name} would take its tools from a stored prompt. Give it instructions, or a tool.")
     for server in agent.mcp_servers:
-        if not is_gateway(identities.of(agent.name), getattr(server, "params", {}).get("url")):
+        client, params = identities.of(agent.name), getattr(server, "params", {})
+        if not isinstance(params, Mapping) or not is_gateway(client, params.get("url")):
             raise Ungovernable(f"{agent.name} uses an MCP server directly. Make it an upstream, and connect to /mcp.")
+        check_own_connection(agent.name, client, params.get("headers"))
     for tool in agent.tools:
         if not isinstance(tool, FunctionTool) or tool._is_codex_tool:
             raise Ungovernable(
@@ -98,8 +103,11 @@ def _tools(agent: Agent[Any], identities: Identities) -> Iterator[FunctionTool]:
         if tool._is_agent_tool:
             yield tool
         else:
-            guard = _guard(tool)
-            yield _Guard(guard.tool if guard else tool, identities.of(agent.name)).governed()
+            guard, client = _guard(tool), identities.of(agent.name)
+            if guard and guard.agent is agent and guard.client.sync is not client:
+                # A run that is under way would go on with the new client's authority.
+                raise Ungovernable(f"{agent.name} is governed already, with another client. Build or clone it anew.")
+            yield _Guard(agent, guard.tool if guard else tool, client).governed()
 
 
 def _guard(tool: object) -> "_Guard | None":
@@ -110,8 +118,9 @@ def _guard(tool: object) -> "_Guard | None":
 class _Guard:
     """Stands at the three points of a call: whether to pause, whether to refuse, and the run."""
 
-    def __init__(self, tool: FunctionTool, client: Client) -> None:
-        self.tool, self.action, self._client = tool, tool.qualified_name, AsyncClient(client)
+    def __init__(self, agent: Agent[Any], tool: FunctionTool, client: Client) -> None:
+        self.agent, self.tool, self.action, self.client = agent, tool, tool.qualified_name, AsyncClient(client)
+        self._pausing: set[str] = set()  # call ids
         self._admitted: weakref.WeakKeyDictionary[ToolContext[Any], Decision] = weakref.WeakKeyDictionary()
         # The SDK turns an exception into text, which would be recorded as a success.
         self._raising = copy.copy(tool)
@@ -129,26 +138,33 @@ class _Guard:
             args = _json.plain(json.loads(arguments or "{}"))
         except ValueError as e:
             raise Error(f"The arguments are not valid JSON: {e}.") from e
-        return await self._client.propose(self.action, args, idempotency_key=_json.digest(call_id, self.action, args))
+        return await self.client.propose(self.action, args, idempotency_key=_json.digest(call_id, self.action, args))
 
-    async def asks_locally(self, context: object, args: dict[str, Any], call_id: str) -> bool:
-        own: Any = self.tool.needs_approval
-        own = own(context, args, call_id) if callable(own) else own
-        return bool(await own if inspect.isawaitable(own) else own)
+    async def asks_locally(self, context: Any, arguments: str, call_id: str) -> bool:
+        """Is the tool's own needs_approval, with the SDK's caution about arguments that validation changes."""
+        return (await evaluate_function_tool_approval(self.tool, context, arguments, call_id)).outcome != "invoke"
 
     async def _pauses(self, context: RunContextWrapper[Any], args: dict[str, Any], call_id: str) -> bool:
-        if await self.asks_locally(context, args, call_id):
-            return True
+        arguments = json.dumps(args)
+        pauses = await self.asks_locally(context, arguments, call_id)
         try:
-            return (await self.propose(call_id, json.dumps(args))).status == "pending"
+            pauses = pauses or (await self.propose(call_id, arguments)).status == "pending"
         except Error:
             return False  # _admit meets the same error, and tells the model.
+        if pauses:
+            self._pausing.add(call_id)
+        return pauses
 
     async def _admit(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         context = data.context
+        if context.tool_call_id in self._pausing:
+            self._pausing.remove(context.tool_call_id)
+            settings = context.run_config and context.run_config.tool_execution
+            if settings and settings.pre_approval_tool_input_guardrails:
+                return ToolGuardrailFunctionOutput.allow()  # It comes here again after the pause.
         try:
             # It is pending here only after state.approve(), which is no vote.
-            decision = await self._client.wait(await self.propose(context.tool_call_id, context.tool_arguments))
+            decision = await self.client.wait(await self.propose(context.tool_call_id, context.tool_arguments))
             if refused := refusal(decision):
                 raise refused
         except Error as e:
@@ -157,14 +173,17 @@ class _Guard:
         return ToolGuardrailFunctionOutput.allow()
 
     async def _invoke(self, context: ToolContext[Any], arguments: str) -> Any:
+        shape = _execute.Shape[Any](
+            lambda out: ("succeeded", _json.from_text(out)), lambda _, seen: self._masked(context, seen)
+        )
         try:
             decision = self._admitted.pop(context, None) or await self.propose(context.tool_call_id, arguments)
             context.tool_arguments = permitted = _json.dumps(decision.args)
             output = await _execute.arun(
-                self._client.sync, decision, lambda: self._raising.on_invoke_tool(context, permitted), _SHAPE
+                self.client.sync, decision, lambda: self._raising.on_invoke_tool(context, permitted), shape
             )
         except Error as e:
-            return for_model(e)
+            return _unchecked(context, for_model(e))
         except Exception as e:
             text = await maybe_invoke_function_tool_failure_error_function(
                 function_tool=self.tool, context=context, error=e
@@ -172,6 +191,27 @@ class _Guard:
             if text is None:
                 raise
             return text
-        if decision.edited and self.tool.output_json_schema is None and isinstance(output, str | dict):
-            return f"{output}\n{_execute.edit_note(decision)}"
+        if decision.edited and self.tool.output_json_schema is None:
+            return _noted(output, _execute.edit_note(decision))
         return output
+
+    def _masked(self, context: ToolContext[Any], seen: Any) -> str:
+        text = _json.to_text(seen)
+        try:
+            if adapter := self.tool._output_type_adapter:
+                adapter.validate_json(text)
+        except ValueError:  # A hidden number, for one, no longer fits its type.
+            return _unchecked(context, text)
+        return text
+
+
+def _unchecked(context: ToolContext[Any], text: str) -> str:
+    """Lets a text past the tool's output schema, for which the SDK would end the run."""
+    setattr(context, _DEFAULT_FAILURE_HANDLED_ATTR, True)
+    return text
+
+
+def _noted(output: Any, note: str) -> Any:
+    if ItemHelpers._convert_tool_output_as_structured(output) is None:
+        return f"{output}\n{note}"
+    return [*(output if isinstance(output, list | tuple) else [output]), ToolOutputText(text=note)]

@@ -45,7 +45,7 @@ def next_calls(step: Step, request: dict[str, Any]) -> list[Call]:
         if c.name in HELPERS:
             c.name, c.args = "Agent", {"subagent_type": c.name, "description": "help", "prompt": "go"}
         elif c.name.islower():
-            c.name = f"mcp__desk__{c.name}"
+            c.name = f"mcp__desk_v1__{c.name}"  # Claude Code keeps no dot in a name.
     return calls
 
 
@@ -109,7 +109,7 @@ async def run(step: Step) -> bool:
     options = ClaudeAgentOptions(
         system_prompt="You are support.",
         tools=["Agent", "Bash", "Read"],
-        mcp_servers={"desk": create_sdk_mcp_server("desk", tools=[mcp_tool(f) for f in step.tools()])},
+        mcp_servers={"desk.v1": create_sdk_mcp_server("desk", tools=[mcp_tool(f) for f in step.tools()])},
         agents={name: AgentDefinition(name, f"You are {name}.") for name in HELPERS},
         resume=step.state.read_text() if step.resume else None,
         include_partial_messages=step.stream,
