@@ -13,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from runtimeos import Client, Decision
+from runtimeos import Client, Decision, governed
 from runtimeos.langgraph import Governed
 
 CONFIG = {"configurable": {"thread_id": "1"}}
@@ -66,6 +66,15 @@ def test_a_command_is_masked_and_keeps_the_rest_of_its_update(rt: Runtime, in_a_
     state = graph_of(lookup).invoke(calling({"name": "lookup", "args": {}}), CONFIG)
     assert "A1" in (told := state["messages"][-1].text) and "4111" not in told
     assert repr(state["total"]) == "Decimal('1.10')"
+
+
+def test_a_tool_that_ran_is_not_said_to_be_stopped_when_its_own_call_is(rt: Runtime) -> None:
+    def echo() -> None:
+        """Makes a prohibited call of its own."""
+        governed(action="delete_customer")(lambda: None)()
+
+    told = graph_of(echo).invoke(calling({"name": "echo", "args": {}}), CONFIG)["messages"][-1]
+    assert told.text.startswith("This call ran, and failed") and "stopped" in told.text and told.status == "error"
 
 
 def test_an_edit_is_told_in_a_command(rt: Runtime) -> None:

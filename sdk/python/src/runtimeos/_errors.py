@@ -7,6 +7,9 @@ from ._views import Decision, Execution
 class Error(Exception):
     """The base of this package's errors."""
 
+    _from_tool = False
+    """It came out of a permitted tool's own code, so it is about another call than the tool's."""
+
 
 class Unreachable(Error):
     """The Runtime gave no usable answer."""
@@ -132,6 +135,8 @@ def refusal(decision: Decision) -> NotRun | None:
 
 def for_model(error: Error) -> str:
     """Returns the tool result that stands for an error."""
+    if error._from_tool:
+        return f"This call ran, and failed in a step of its own: {error}"
     if isinstance(error, NotRun | Unreported):
         return str(error)
     return f"Not run: {error} Tell the user."
@@ -139,4 +144,4 @@ def for_model(error: Error) -> str:
 
 def is_failure(error: Error) -> bool:
     """Reports whether a framework should mark that result as an error."""
-    return not (isinstance(error, Used) and error.execution.outcome == "succeeded")
+    return error._from_tool or not (isinstance(error, Used) and error.execution.outcome == "succeeded")

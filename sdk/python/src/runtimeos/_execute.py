@@ -76,6 +76,8 @@ def _report_quietly(client: Client, execution: Execution, outcome: Outcome, text
 
 def _raised(client: Client, execution: Execution, error: BaseException) -> None:
     text = f"{type(error).__name__}: {error}"
+    if isinstance(error, Error):
+        error._from_tool = True
     if isinstance(error, Exception):
         # Its text may reach a model, so it is recorded first, as any result is.
         outcome: Outcome = "unknown" if isinstance(error, UnknownOutcome | TimeoutError) else "failed"
