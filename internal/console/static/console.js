@@ -162,8 +162,9 @@ function hear({ arrived, cards }) {
   }
   if (!document.getElementById("cards")) return;
   document.title = document.title.replace(/^(\(\d+\) )?/, arrived ? `(${arrived}) ` : "");
-  if (arrived && !document.querySelector(".call, .pager, .done") && !location.search) return showArrivals();
-  announce(arrived ? `${arrived} new · Show` : "", () => showArrivals().catch(() => location.assign("/")));
+  const offer = () => announce(arrived ? `${arrived} new · Show` : "", () => showArrivals().catch(() => location.assign("/")));
+  if (arrived && !document.querySelector(".call, .pager, .done") && !location.search) showArrivals().catch(offer);
+  else offer();
 }
 
 // Times such as "3 min ago" catch up when a tab is returned to, and never while it is read.
