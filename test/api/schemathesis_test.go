@@ -123,10 +123,11 @@ func (p *prompter) serve(t *testing.T, events, cues *os.File) {
 			t.Fatal(err)
 		}
 		r := p.routes[e.Route]
-		if e.Status == r.status {
+		switch e.Status {
+		case r.status:
 			r.succeeded++
 			p.halted = p.halted || e.Route == "POST /v1/halts"
-		} else if e.Status == 0 {
+		case 0:
 			if err := json.NewEncoder(cues).Encode(p.cue(r, e)); err != nil {
 				t.Fatal(err)
 			}
