@@ -29,7 +29,7 @@ func TestFiltersSelectDecisions(t *testing.T) {
 	stopped := other.Propose("drop_tables", `{}`)
 
 	for query, decisions := range map[string][]view.Decision{
-		"status=&agent=":                         {stopped, pending, rejected, done},
+		"agent=":                                 {stopped, pending, rejected, done},
 		"status=pending":                         {pending},
 		"status=stopped":                         {stopped},
 		"outcome=succeeded":                      {done},
@@ -103,7 +103,7 @@ func TestAHaltStopsCallsAndPermitsUntilItEnds(t *testing.T) {
 
 	rt.Admin.Do("DELETE", "/v1/halts/"+halt.ID, nil).Want(204)
 	want(t, clerk.Propose("look_up", `{}`), "act", view.Permitted)
-	if reply := rt.Admin.Do("GET", "/v1/halts", nil); string(reply.Body) != `{"items":[]}`+"\n" {
+	if reply := rt.Admin.Do("GET", "/v1/halts", nil); string(reply.Body) != `{"items":[],"next":null}`+"\n" {
 		t.Errorf("want an empty list from %s", reply)
 	}
 }
