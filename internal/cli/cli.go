@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
+	"github.com/runtime-os/runtimeos/internal/hook/brief"
 )
 
 type maker = func(*app) *cobra.Command
@@ -141,6 +142,10 @@ back on --config and its admin token. Voting needs a person's token.`,
 	flags.StringVar(&a.config, "config", defaultConfig, "read the configuration from `FILE`")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from `FILE`, in place of RUNTIMEOS_TOKEN")
+	if brief.Hook() { // It has no time to build the rest.
+		root.AddCommand(hookCommand(a))
+		return root
+	}
 	for _, group := range groups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

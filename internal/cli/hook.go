@@ -9,7 +9,6 @@ import (
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/hook"
-	_ "github.com/runtime-os/runtimeos/internal/hook/brief" // It shortens the start of a hook.
 )
 
 func hookCommand(a *app) *cobra.Command {
