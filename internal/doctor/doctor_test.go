@@ -141,11 +141,11 @@ func TestMistakesInTheFiles(t *testing.T) {
 		config, policy string
 		want           []string
 	}{
-		"not YAML":              {"a: [", small, []string{"fail config: does not load", "skip server: RUNTIMEOS_URL"}},
+		"not YAML":              {"a: [", small, []string{"fail config: does not load", "skip server: RUNTIMEOS_URL to check the server"}},
 		"an unset variable":     {"upstreams: {a: {url: '${DOCTOR_TEST_UNSET}'}}", small, []string{"fail config: DOCTOR_TEST_UNSET", "ok policy: loads", "skip upstream: not checked"}},
 		"a broken policy":       {withShop, "rules: [", []string{"fail policy: policy.yaml:1", "ok upstream: shop"}},
 		"an upstream down":      {"upstreams: {a: {url: " + down + "}}", small, []string{"fail upstream: a: ", "skip tools: until every upstream answers"}},
-		"no such command":       {"upstreams: {a: {command: doctor-test-no-such-program}}", small, []string{"fail upstream: Run its command by hand"}},
+		"no such command":       {"upstreams: {a: {command: doctor-test-no-such-program}}", small, []string{"fail upstream: Run its command by hand", "fail upstream: its command and cwd"}},
 		"a model's host":        {"upstreams: {a: {type: openai, url: " + down + "}, b: {type: anthropic, url: " + locked + "}}", small, []string{"fail upstream: a: ", "warn upstream: b answers HTTP 401"}},
 		"an API":                {api(serve(t, http.NotFoundHandler())), small, []string{"ok upstream: a (openapi) answers", "ok tools: agree on 1 action"}},
 		"an API that is down":   {api(down), small, []string{"fail upstream: a: "}},
@@ -163,6 +163,43 @@ func TestMistakesInTheFiles(t *testing.T) {
 		"another name":         {secure("named", 900*time.Hour, "runtime.example.com"), small, []string{"ok tls: lasts until", "warn tls: Browsers will refuse"}},
 	} {
 		t.Run(name, func(t *testing.T) { expect(t, examine(t, project(t, c.config, c.policy)), c.want...) })
+	}
+}
+
+func TestOnlyLikelySlipsInRulesAreWarnedOf(t *testing.T) {
+	withShop := "upstreams: {shop: {url: " + serve(t, shop.New().Handler()) + "}}"
+	const open = `
+actions: {"*": {effect: read}}
+agents: {support: {owner: lead@example.com, boundary: {action: [read]}}}
+rules: [{id: r, then: stop, %s}]`
+	for rule, want := range map[string]string{
+		`action: refund`:                                "",
+		`when: 'args.?amount.orValue(0) > 5'`:           "",
+		`when: 'has(args.amount) && args.amount > 5'`:   "",
+		`when: 'action == "refund" && args.amount > 5'`: "",
+		`reason: 'Not {{ args.?amount.orValue(0) }}.'`:  "",
+		`when: 'args.amount > 5'`:                       "whose schemas have no such argument",
+		`when: 'args.?ammount.orValue(0) > 5'`:          `Did you mean "amount"?`,
+		`action: get_order, when: 'has(args.amount)'`:   "args.amount for get_order, and shop's schema",
+		`action: refnud`:                                `Did you mean "refund"?`,
+		`action: reboot`:                                "names reboot, which only a glob declares",
+	} {
+		t.Run(rule, func(t *testing.T) {
+			findings := slices.DeleteFunc(examine(t, project(t, withShop, fmt.Sprintf(open, rule))), func(f Finding) bool { return f.Check != "tools" })
+			if len(findings) != 1 {
+				t.Errorf("want one finding, got %+v", findings)
+			}
+			if want == "" {
+				expect(t, findings, "ok tools: agree")
+			} else {
+				expect(t, findings, "warn tools: "+want)
+			}
+		})
+	}
+	for _, f := range examine(t, project(t, "", fmt.Sprintf(open, "action: reboot"))) {
+		if f.Check == "tools" {
+			t.Errorf("with no upstream, as for a hook: %+v", f)
+		}
 	}
 }
 

@@ -29,7 +29,7 @@ func (e *exam) checkServer(ctx context.Context) {
 	address, trust, err := e.Server()
 	switch {
 	case err != nil && e.config == nil && !e.Remote:
-		e.add("server", Skip, "Its address is not known.", "Set RUNTIMEOS_URL to check it all the same.")
+		e.add("server", Skip, "The server's address is not known without the configuration.", "Set RUNTIMEOS_URL to check the server meanwhile.")
 		return
 	case err != nil:
 		e.add("server", Fail, sentence(err), "Correct that variable.")

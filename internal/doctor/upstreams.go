@@ -100,17 +100,18 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 	before, names := len(e.findings), slices.Sorted(maps.Keys(offered))
 	used := map[*policy.Action]bool{}
 	var undeclared, spare []string
+	var declared []lifecycle.Tool
 	for _, name := range names {
 		action, err := e.policy.Action(name)
 		if errors.Is(err, policy.ErrAmbiguous) {
 			e.add("tools", Fail, fmt.Sprintf("Every call of %s is stopped: %s", name, sentence(err)), "Declare it by its own name under actions.")
 		} else if err == nil {
-			used[action] = true
-			e.checkArguments(offered[name], action)
+			used[action], declared = true, append(declared, offered[name])
 		} else if spare = append(spare, name); offered[name].Kind == "" || name == offered[name].Upstream {
 			undeclared = append(undeclared, name)
 		}
 	}
+	e.checkArguments(declared, complete)
 	if len(undeclared) > 0 {
 		e.add("tools", Warn, "The policy does not declare "+prose.Some(undeclared)+", so agents can neither see nor call them.", "If they should, add them under actions.")
 	}
@@ -131,6 +132,9 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 					cmp.Or(didYouMean(fact.Action, names), "Add the upstream that has it, or check the upstreams' prefixes.")+unless)
 			}
 		}
+		if action.Name == "*" { // It is there for whatever may come.
+			continue
+		}
 		if fix := didYouMean(action.Name, spare); !used[action] && fix != "" {
 			e.add("tools", Warn, fmt.Sprintf("%s: no upstream offers %s.", action.Pos, action.Name), fix)
 		} else if !used[action] {
@@ -141,28 +145,14 @@ func (e *exam) checkTools(offered map[string]lifecycle.Tool, complete bool) {
 		e.add("tools", Warn, "No upstream offers "+prose.Some(unserved)+", so the gateway cannot run them.",
 			"That is right if your own service redeems their permits. Otherwise check the names, and the upstreams' prefixes.")
 	}
+	for _, name := range e.policy.NamesUnderGlobs() {
+		if _, ok := offered[name]; !ok {
+			e.add("tools", Warn, "A rule, a limit or a boundary names "+name+", which only a glob declares and no upstream offers.",
+				cmp.Or(didYouMean(name, names), "Correct it, unless it is a tool that a hook or your own service proposes."))
+		}
+	}
 	if len(e.findings) == before {
 		e.ok("tools", "The policy and the upstreams agree on %s.", prose.Count(len(used), "action"))
-	}
-}
-
-// checkArguments finds what `check` cannot, since only the upstream has the schema.
-func (e *exam) checkArguments(tool lifecycle.Tool, action *policy.Action) {
-	if len(tool.Schema) == 0 {
-		return
-	}
-	schema, err := policy.CompileSchema(tool.Schema)
-	if err != nil {
-		if action.Args == nil {
-			e.add("tools", Warn, fmt.Sprintf("The schema that %s gives %s cannot be read: %s", tool.Upstream, tool.Action, sentence(err)), "Give the action its own schema, under args in the policy.")
-		}
-		return
-	}
-	for _, path := range e.policy.ArgsRead(tool.Action, action) {
-		if missing, known := schema.Lacks(path); missing != nil {
-			e.add("tools", Warn, fmt.Sprintf("The policy reads args.%s for %s, and %s's schema has no such argument.", strings.Join(missing, "."), tool.Action, tool.Upstream),
-				cmp.Or(didYouMean(missing[len(missing)-1], known), "Correct the name, or narrow the rule to the actions that have it. A rule that cannot be evaluated applies."))
-		}
 	}
 }
 

@@ -238,7 +238,9 @@ func (c *compiler) checkGateName(at *document.Node) {
 func (c *compiler) checkSelector(n *document.Node) {
 	for _, item := range scalars(n) {
 		switch entry := item.Text(); {
-		case effectWords[entry] != nil, c.actionsOf(entry) != nil:
+		case effectWords[entry] != nil:
+		case c.actionsOf(entry) != nil:
+			c.warnNearName(item)
 		case isGlob(entry):
 			c.warnf(item, "%q matches no declared action; correct it or remove it", entry)
 		default:

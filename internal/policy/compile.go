@@ -50,6 +50,7 @@ type compiler struct {
 	programs    map[string]*expr.Program
 	tables      map[string]*heading // the data that was read from CSV
 	declared    map[string]*document.Node
+	spellings   []string // what a selector's name may be a slip for
 
 	agents   []*Agent // in the order written, as are gates and people
 	gates    []*Gate

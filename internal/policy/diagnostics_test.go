@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -56,6 +57,25 @@ func TestDiagnostics(t *testing.T) {
 		}
 		return err.Error()
 	})
+}
+
+func TestNoExampleSeemsToHaveASlipUnderAGlob(t *testing.T) {
+	paths, _ := filepath.Glob("../../examples/policies/*.yaml")
+	desks, _ := filepath.Glob("../../examples/*/policy.yaml")
+	if len(paths) == 0 || len(desks) == 0 {
+		t.Fatal("the examples have moved")
+	}
+	for _, path := range append(paths, desks...) {
+		if strings.HasSuffix(path, "_test.yaml") {
+			continue
+		}
+		p, err := Load(path)
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+		} else if said := document.Problems(p.Warnings).Error(); strings.Contains(said, "only a glob") {
+			t.Error(said)
+		}
+	}
 }
 
 func refundDesk(t testing.TB) string {

@@ -23,6 +23,9 @@ type index struct {
 	gates   map[Risk]*Gate
 	reads   map[*Action][][]string // of the action's own expressions
 	args    map[*Action][][]string // ArgsRead, for actions that are not globs
+	readers map[any]*Reader        // by action, rule or limit
+
+	underGlobs map[string]string // NamesUnderGlobs, each with what it is nearly, or ""
 }
 
 // selection files the rules, or the limits, by action and then by agent.
@@ -173,6 +176,7 @@ func (c *compiler) buildIndex() {
 	x := &c.index
 	x.reads, x.args = map[*Action][][]string{}, map[*Action][][]string{}
 	x.rules.byEffect, x.limits.byEffect = map[Effect]*bucket{}, map[Effect]*bucket{}
+	x.readers = c.readers()
 	for i, r := range c.Rules {
 		x.rules.add(i, r.Action, r.Agent, c.refsOf(r))
 	}

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
@@ -9,6 +11,31 @@ import (
 
 	"github.com/runtime-os/runtimeos/internal/document"
 )
+
+// warnNearName notes a selector's name that only a glob declares, and that is nearly an
+// effect or a declared action. It may be a real tool's, so it is no error.
+func (c *compiler) warnNearName(item *document.Node) {
+	name := item.Text()
+	if isGlob(name) || c.index.actions.exact[name] != nil {
+		return
+	}
+	if c.spellings == nil {
+		c.spellings = slices.AppendSeq(slices.Collect(maps.Keys(effectWords)), maps.Keys(c.index.actions.exact))
+		c.index.underGlobs = map[string]string{}
+	}
+	near, known := c.index.underGlobs[name]
+	if !known {
+		near = document.Suggest(name, c.spellings)
+		c.index.underGlobs[name] = near
+	}
+	if near != "" {
+		c.warnf(item, `only a glob declares %q; did you mean %q? If not, declare it under "actions"`, name, near)
+	}
+}
+
+// NamesUnderGlobs returns, sorted, the actions that rules, limits and boundaries
+// name, and that only a glob declares.
+func (p *Policy) NamesUnderGlobs() []string { return slices.Sorted(maps.Keys(p.index.underGlobs)) }
 
 // warnOwners notes an owner who is nearly one of the people. Any other may well
 // come from an identity provider.

@@ -56,6 +56,11 @@ func TestObserveThenEnforce(t *testing.T) {
 	g.Through("mv next.yaml")
 	g.Sh(`while [ "$(` + digest + `)" = "$observing" ]; do sleep 0.05; done`)
 
+	g.Sh("runtimeos check --strict")
+	if report := g.Sh("runtimeos doctor"); !strings.Contains(report, "✓ tools") {
+		t.Errorf("doctor finds fault with the guide's policy:\n%s", report)
+	}
+
 	const stopped, waits = "closed to agents", "waits for a person's approval"
 	use("read_text_file", `{"path": "/home/you/project/.env"}`, stopped)
 	use("read_multiple_files", `{"paths": ["/home/you/project/README.md", "/home/you/project/notes/../.env"]}`, stopped)

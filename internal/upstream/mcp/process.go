@@ -86,7 +86,7 @@ func startProcess(cfg config.Upstream, log *slog.Logger, secrets *outbound.Scrub
 	if err != nil {
 		closeAll(p.stdin, p.stdout, stderr)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("it cannot be started (%w); install it, or correct its command and dir", err)
+			return nil, fmt.Errorf("it cannot be started (%w); install it, or correct its command and cwd", err)
 		}
 		return nil, fmt.Errorf("it cannot be started (%w)", err)
 	}
