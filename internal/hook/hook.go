@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"time"
 
@@ -91,7 +92,11 @@ func guarded[T any](ctx context.Context, work func() (T, error)) (T, error) {
 }
 
 func refusal(err error, timeout time.Duration) string {
-	return "Not run: Runtime OS could not judge this call: " + cause(err, timeout) + ". Tell the user, and do not try another way."
+	tell := "Tell the user"
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		tell += " to start it with `runtimeos serve`"
+	}
+	return "Not run: Runtime OS could not judge this call: " + cause(err, timeout) + ". " + tell + ", and do not try another way."
 }
 
 func cause(err error, timeout time.Duration) string {

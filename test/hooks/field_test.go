@@ -86,6 +86,7 @@ func TestC4AnyFailureDenies(t *testing.T) {
 		s.env, s.flags = nil, nil
 		s.Stop()
 		s.want("deny", s.shell("ls"), "cannot be reached")
+		s.want("deny", s.shell("ls"), "runtimeos serve")
 		s.Restart()
 		s.want("", s.shell("ls"), "")
 	})

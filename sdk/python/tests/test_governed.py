@@ -101,6 +101,21 @@ def test_a_rejection_carries_the_comment(rt: Runtime) -> None:
         governed(action="ship")(lambda: pytest.fail("it ran"))()
 
 
+def test_a_wait_is_logged_once_with_its_link(rt: Runtime, caplog: pytest.LogCaptureFixture) -> None:
+    @governed(timeout=0.01)
+    async def ship() -> None:
+        pytest.fail("it ran")
+
+    governed(action="echo")(lambda: None)()
+    for call in (governed(action="ship", timeout=0.01)(lambda: pytest.fail("it ran")), lambda: asyncio.run(ship())):
+        with pytest.raises(runtimeos.Waiting) as waiting:
+            call()
+        [record] = [r for r in caplog.records if r.name == "runtimeos"]
+        assert record.levelname == "WARNING"
+        assert record.getMessage().endswith(f"{Client().url}/decisions/{waiting.value.decision.id}")
+        caplog.clear()
+
+
 def test_a_keyed_call_finds_its_ask_and_runs_once(rt: Runtime) -> None:
     ran = []
 
@@ -172,7 +187,7 @@ def test_nothing_runs_without_a_runtime() -> None:
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         client = Client("token", url=f"http://127.0.0.1:{closed.getsockname()[1]}", retry_for=0)
-        with pytest.raises(runtimeos.Unreachable):
+        with pytest.raises(runtimeos.Unreachable, match="runtimeos serve"):
             governed(action="echo", client=client)(lambda: pytest.fail("it ran"))()
 
 

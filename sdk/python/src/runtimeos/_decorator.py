@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast, overload
 
@@ -12,6 +13,7 @@ from ._errors import Ungovernable, refusal
 from ._views import Decision
 
 F = TypeVar("F", bound=Callable[..., Any])
+_log = logging.getLogger("runtimeos")
 _AS_IS = _execute.Shape[Any](lambda result: ("succeeded", result), lambda _, seen: seen)
 
 
@@ -60,6 +62,12 @@ def governed(
             who = client() if callable(client) else client or default()
             return who, arguments, idempotency_key and f"{name}:{idempotency_key(*args, **kwargs)}"
 
+        def announced(who: Client, decision: Decision) -> Decision:
+            if decision.status == "pending" and timeout != 0:
+                link = f"{who.url}/decisions/{decision.id}"
+                _log.warning("%s waits for a person's approval (decision %s): %s", name, decision.id, link)
+            return decision
+
         def permitted(decision: Decision, arguments: Arguments) -> Callable[[], Any]:
             if refused := refusal(decision):
                 raise refused
@@ -69,7 +77,8 @@ def governed(
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             who, arguments, call_key = prepare(args, kwargs)
-            decision = who.wait(who.propose(name, arguments.proposed, idempotency_key=call_key), timeout)
+            decision = who.propose(name, arguments.proposed, idempotency_key=call_key)
+            decision = who.wait(announced(who, decision), timeout)
             run = permitted(decision, arguments)
             return _execute.run(who, decision, lambda: _finished(name, run()), _AS_IS)
 
@@ -77,7 +86,8 @@ def governed(
         async def acall(*args: Any, **kwargs: Any) -> Any:
             who, arguments, call_key = prepare(args, kwargs)
             aio = AsyncClient(who)
-            decision = await aio.wait(await aio.propose(name, arguments.proposed, idempotency_key=call_key), timeout)
+            decision = await aio.propose(name, arguments.proposed, idempotency_key=call_key)
+            decision = await aio.wait(announced(who, decision), timeout)
             return await _execute.arun(who, decision, permitted(decision, arguments), _AS_IS)
 
         return cast(F, acall if inspect.iscoroutinefunction(function) else call)

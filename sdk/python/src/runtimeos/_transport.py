@@ -53,7 +53,9 @@ class Transport:
                     method, self.url + path, headers=headers, content=content, timeout=httpx.Timeout(timeout, connect=5)
                 )
             except httpx.RequestError as e:
-                failure = Unreachable(f"The Runtime at {self.url} cannot be reached: {e}.")
+                down = isinstance(e, httpx.ConnectError) and "SSL" not in str(e)
+                fix = " Start it with `runtimeos serve`, or set RUNTIMEOS_URL to where it runs." if down else ""
+                failure = Unreachable(f"The Runtime at {self.url} cannot be reached: {e}.{fix}")
             else:
                 if reply.is_success:
                     return self._read(reply)
