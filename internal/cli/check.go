@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,6 +56,10 @@ func (a *app) check(path string, strict bool) error {
 	var problems, warnings document.Problems
 	if err != nil && !errors.As(err, &problems) {
 		return err
+	}
+	if err != nil && (filepath.Base(path) == defaultConfig || filepath.Clean(path) == filepath.Clean(a.config)) {
+		a.config = path
+		return badInputf("%s is the configuration, and check reads a policy. To check both:\n  %s", path, a.command("doctor"))
 	}
 	var report checkReport
 	if err == nil {

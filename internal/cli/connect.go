@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"io/fs"
 	"net"
@@ -8,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/runtime-os/runtimeos/client"
 	"github.com/runtime-os/runtimeos/internal/certs"
@@ -121,6 +124,31 @@ func (a *app) ownConfig(address string) *config.Config {
 		return nil
 	}
 	return cfg
+}
+
+// otherRuntime returns the configuration's address if another Runtime answers there, or else "".
+// A checkpoint starts with the name of its ledger's key.
+func (a *app) otherRuntime(ctx context.Context) string {
+	address, err := a.address()
+	cfg := a.ownConfig(address)
+	if err != nil || cfg == nil {
+		return ""
+	}
+	key, err := keys.ReadVerifierKey(cfg.Keys)
+	if err != nil || key == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	checkpoint, err := (&remote.Client{URL: address}).Open(ctx, "/ledger/checkpoint")
+	if err != nil {
+		return ""
+	}
+	defer checkpoint.Close()
+	if lines := bufio.NewScanner(checkpoint); !lines.Scan() || strings.HasPrefix(key, lines.Text()+"+") {
+		return ""
+	}
+	return address
 }
 
 // tokenSource names where the user gave a token. It is "" if they gave none.

@@ -59,6 +59,12 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 	case errors.As(err, &problems):
 		printLines(a.log, err.Error())
 		return exitBadInput
+	case errors.As(err, &refusal) && refusal.Status == http.StatusUnauthorized:
+		if address := a.otherRuntime(cmd.Context()); address != "" {
+			a.complain("the Runtime at " + address + " has another ledger than the keys of " + a.config + ", and does not know the token." +
+				"\nName its own configuration with --config, or give this one another port in `listen`.")
+			return exitFailed
+		}
 	}
 	a.complain(err.Error() + a.fix(err))
 	if errors.As(err, new(inputError)) || errors.As(err, new(*fs.PathError)) ||
@@ -82,7 +88,7 @@ func (a *app) fix(err error) string {
 	case refusal.Status == http.StatusUnauthorized && source == "":
 		return "\nThe admin token of " + a.config + " is not this server's. Set RUNTIMEOS_TOKEN to one that is."
 	case refusal.Status == http.StatusUnauthorized:
-		return "\nThe token came from " + source + ". An admin issues a new one with `runtimeos token`."
+		return "\nThe token came from " + source + "."
 	case refusal.Status == http.StatusForbidden && source != "":
 		return "\nThe token came from " + source + ". With none given, the configuration's admin token is used."
 	}

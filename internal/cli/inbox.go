@@ -15,6 +15,8 @@ import (
 	"github.com/runtime-os/runtimeos/internal/cli/remote"
 	"github.com/runtime-os/runtimeos/internal/cli/screen"
 	"github.com/runtime-os/runtimeos/internal/config"
+	"github.com/runtime-os/runtimeos/internal/gate"
+	"github.com/runtime-os/runtimeos/internal/policy"
 	"github.com/runtime-os/runtimeos/internal/prose"
 	"github.com/runtime-os/runtimeos/internal/starter"
 	"github.com/runtime-os/runtimeos/internal/view"
@@ -82,6 +84,14 @@ func (a *app) showInbox(out *screen.Screen, box inbox, reader voter, full bool) 
 			}
 			out.Command(2, a.command(vote...))
 		}
+		if len(d.Gates) > 0 && !slices.ContainsFunc(d.Gates, func(g view.Gate) bool { return g.Quorum > 0 }) {
+			out.Text(2, screen.Dim, "Nobody can vote on it. It expires, unless its gate is put back in the policy.")
+			continue
+		}
+		if others, barred := reader.barred(d); barred {
+			a.showOtherVoters(out, d, reader, others)
+			continue
+		}
 		if madeFor(d, reader.name) {
 			out.Text(2, screen.Dim, "It was made for you. You can reject it, and approve it only if its gate has self_approval.")
 			offer("reject", d.ID)
@@ -111,21 +121,58 @@ func (a *app) showInbox(out *screen.Screen, box inbox, reader voter, full bool) 
 }
 
 // voter is who would vote on what the inbox shows, and the --token-file that they need. Either may be "".
-type voter struct{ name, tokenFile string }
+type voter struct {
+	name, tokenFile string
+	// holder is the person whose token init issued. It is known only with the policy.
+	holder string
+	policy *policy.Policy
+}
 
 // voter returns the reader if they are a person, and otherwise the token that init issued.
 func (a *app) voter(ctx context.Context, c *remote.Client) voter {
 	var me call.Caller
 	if err := c.Get(ctx, "/v1/me", &me); err != nil || me.Role == call.RolePerson {
-		return voter{me.Name, a.tokenFile}
+		return voter{name: me.Name, tokenFile: a.tokenFile}
 	}
-	return voter{tokenFile: approverFile(a.ownConfig(c.URL))}
+	v := voter{tokenFile: approverFile(a.ownConfig(c.URL))}
+	token, err := os.ReadFile(v.tokenFile)
+	if err != nil {
+		return v
+	}
+	approver := remote.Client{URL: c.URL, Token: strings.TrimSpace(string(token))}
+	if v.policy, err = activePolicy(ctx, c); err == nil && approver.Get(ctx, "/v1/me", &me) == nil {
+		v.holder = me.Name
+	}
+	return v
+}
+
+// barred reports whether no gate names the holder of init's token, and whom they name instead.
+func (v voter) barred(d view.Decision) (others []string, barred bool) {
+	if v.holder == "" || len(d.Gates) == 0 {
+		return nil, false
+	}
+	ask := gate.Call{Principal: d.Context.Principal}
+	for _, g := range d.Gates {
+		ask.Gates = append(ask.Gates, gate.Open{Name: g.Name})
+	}
+	others = gate.Approvers(v.policy, ask)
+	return others, !slices.Contains(others, v.holder)
+}
+
+func (a *app) showOtherVoters(out *screen.Screen, d view.Decision, reader voter, others []string) {
+	text := reader.tokenFile + " is for " + reader.holder + ", whom no gate here names."
+	if len(others) == 0 {
+		out.Text(2, screen.Dim, text+" Nor does one name anyone else under people in the policy.")
+		return
+	}
+	out.Text(2, screen.Dim, "Who can vote: "+prose.Some(others)+". "+text)
+	out.Command(2, envToken+"=$("+a.command("token", "--role", "person", "--name", others[0])+") "+a.command("approve", d.ID, "--shown", shortShown(d.Shown)))
 }
 
 // madeFor reports whether a person is the call's principal, and no gate asks them as that.
 func madeFor(d view.Decision, person string) bool {
 	return person != "" && person == d.Context.Principal &&
-		!slices.ContainsFunc(d.Gates, func(gate view.Gate) bool { return slices.Contains(gate.Approvers, "principal") })
+		!slices.ContainsFunc(d.Gates, func(g view.Gate) bool { return slices.Contains(g.Approvers, "principal") })
 }
 
 // approverFile returns the file of the person's token that init issued, or "".

@@ -50,8 +50,8 @@ token each, in the keys folder, and says what to run next. It overwrites nothing
 FILE is an MCP client's JSON configuration, with "mcpServers" or "servers". Init
 starts each enabled server to list its tools, puts the servers behind the
 gateway, and prints the one entry that replaces them. It does not change FILE.`,
-		Example: `  runtimeos init
-  runtimeos init .vscode/mcp.json --person ana@example.com`,
+		Example: `  mkdir ~/runtime && cd ~/runtime
+  runtimeos init ~/project/.mcp.json --person ana@example.com`,
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.initialise(cmd.Context(), o, args) },
 	}

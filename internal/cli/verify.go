@@ -64,10 +64,16 @@ the store, it also rebuilds the state from the records and compares the two.`,
 				if o.Key, err = readKey("--key", key); err != nil {
 					return err
 				}
+				if err := checkAnchor("--key", key, o); err != nil {
+					return err
+				}
 			}
 			if cmd.Flags().Changed("checkpoint") {
 				if o.Checkpoint, err = os.ReadFile(checkpoint); err != nil {
 					return fmt.Errorf("--checkpoint: %w", err)
+				}
+				if err := checkAnchor("--checkpoint", checkpoint, o); err != nil {
+					return err
 				}
 			}
 			for _, given := range witnesses {
@@ -76,6 +82,9 @@ the store, it also rebuilds the state from the records and compares the two.`,
 					return err
 				}
 				o.Witnesses = append(o.Witnesses, witness)
+				if err := checkAnchor("--witness", given, o); err != nil {
+					return err
+				}
 			}
 			for i, given := range peers {
 				if peers[i], err = readLedgerKey("--peer", given); err != nil {
@@ -96,6 +105,19 @@ the store, it also rebuilds the state from the records and compares the two.`,
 	cmd.Flags().StringArrayVar(&witnesses, "witness", nil, "require a cosignature by this witness's `KEY`, or the one in a file of that name; may be repeated")
 	cmd.Flags().StringArrayVar(&peers, "peer", nil, "require that a receipt proves the decision of the organisation with this `KEY`, or the one in a file of that name; may be repeated")
 	return cmd
+}
+
+// checkAnchor blames the flag last read into o, or its file, if o has become unusable.
+// Anything but a file's name may be a secret, and is not repeated.
+func checkAnchor(flag, given string, o ledger.VerifyOptions) error {
+	err := ledger.CheckAnchors(o)
+	if err == nil {
+		return nil
+	}
+	if _, missing := os.Stat(given); missing == nil {
+		flag = given
+	}
+	return badInputf("%s: %w", flag, err)
 }
 
 // readKey takes a key or a file that holds one. Nothing empty passes for no key.

@@ -150,7 +150,11 @@ func (v *voting) ballot(cmd *cobra.Command) (remote.Ballot, error) {
 // find returns the named decision, or the oldest that waits for this vote.
 func (v *voting) find(ctx context.Context, c *remote.Client, me call.Caller, args []string) (view.Decision, error) {
 	if len(args) > 0 {
-		return c.Decision(ctx, args[0])
+		d, err := c.Decision(ctx, args[0])
+		if refusal, ok := errors.AsType[*remote.Problem](err); ok && refusal.Status == http.StatusNotFound {
+			err = v.seeInbox(err)
+		}
+		return d, err
 	}
 	waiting, err := oldestFirst(ctx, c, "status", string(view.Pending))
 	if err != nil {
@@ -158,13 +162,18 @@ func (v *voting) find(ctx context.Context, c *remote.Client, me call.Caller, arg
 	}
 	waiting = slices.DeleteFunc(waiting, func(d view.Decision) bool { return approvedBy(d, me.Name) })
 	if len(waiting) == 0 {
-		return view.Decision{}, errors.New("nothing is waiting for your vote")
+		return view.Decision{}, v.seeInbox(errors.New("nothing is waiting for your vote"))
 	}
 	// An approval of the voter's own call is usually refused, and must not keep them from the rest.
 	if i := slices.IndexFunc(waiting, func(d view.Decision) bool { return !madeFor(d, me.Name) }); i >= 0 && v.vote == "approve" {
 		return waiting[i], nil
 	}
 	return waiting[0], nil
+}
+
+// seeInbox adds where to look for an Ask that is someone else's to answer.
+func (v *voting) seeInbox(err error) error {
+	return fmt.Errorf("%w\nWith an admin's token, the inbox shows every Ask and who can vote on it:\n  %s", err, v.command("inbox"))
 }
 
 // present shows what the vote is on. It returns an error if none is to be cast.
@@ -219,7 +228,10 @@ func (v *voting) needPerson(cmd *cobra.Command, c *remote.Client, me call.Caller
 			return fmt.Errorf("%s\nSign in, and vote again:\n  %s\n  %s", text, v.command("login"), v.command(again...))
 		}
 		name = someVoter(cfg.Policy, d, name)
-		if file := approverFile(cfg); file != "" {
+		reader := v.voter(cmd.Context(), c)
+		if others, barred := reader.barred(d); barred && len(others) > 0 {
+			name = others[0]
+		} else if file := reader.tokenFile; file != "" && !barred {
 			text += "\nUse the one that init issued:\n  " + v.command(append(again, "--token-file", file)...)
 		}
 	}

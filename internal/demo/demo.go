@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -92,8 +93,11 @@ func Run(ctx context.Context, o Options) (_ Summary, err error) {
 	if strings.Contains(o.Program, "go-build") { // go run deletes its binary when it ends.
 		d.out.Command(3, "go install ./cmd/runtimeos")
 		o.Program = "runtimeos"
+	} else if path, err := os.Executable(); err == nil && strings.ContainsAny(o.Program, `/\`) {
+		o.Program = screen.Quote(path) // A relative path would not outlast the cd.
 	}
-	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init .mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
+	d.out.Command(3, "mkdir ~/runtime && cd ~/runtime")
+	d.out.Line("   %s   %s", d.out.Paint(screen.Cyan, o.Program+" init ~/project/.mcp.json"), d.out.Paint(screen.Dim, "# or any MCP client's configuration, or none"))
 	if d.serving {
 		d.serve(ctx)
 	}

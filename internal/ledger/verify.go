@@ -80,6 +80,9 @@ func Verify(r io.Reader, o VerifyOptions) (Report, error) {
 	return v.report, nil
 }
 
+// CheckAnchors says why a key, a checkpoint or a witness in o is unusable.
+func CheckAnchors(o VerifyOptions) error { return o.normalise() }
+
 // normalise refuses a key or a checkpoint that is given but unusable, so that
 // an empty file is never taken for no anchor.
 func (o *VerifyOptions) normalise() error {

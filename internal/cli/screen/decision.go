@@ -95,6 +95,9 @@ func (c *card) gates(d view.Decision, now time.Time) {
 	var expires time.Time
 	for i, gate := range d.Gates {
 		text := fmt.Sprintf("%s: %d of %s, from %s", gate.Name, approvals(gate), prose.Count(gate.Quorum, "approval"), prose.List(gate.Approvers, "or"))
+		if gate.Quorum == 0 {
+			text = gate.Name + ": no longer in the policy"
+		}
 		if gate.EscalatedFrom != "" {
 			text += " (escalated from " + gate.EscalatedFrom + ")"
 		}
