@@ -129,7 +129,7 @@ right person, runs the call, and writes every step to a ledger.
 Commands that need a server read RUNTIMEOS_URL and RUNTIMEOS_TOKEN, and fall
 back on --config and its admin token. Voting needs a person's token.`,
 		Example: `  runtimeos demo
-  runtimeos init .mcp.json`,
+  mkdir ~/runtime && cd ~/runtime && runtimeos init ~/project/.mcp.json`,
 		Version:           version().Version,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
