@@ -58,6 +58,7 @@ func main() {
 	flag.Int64Var(&s.records, "records", 10_000_000, "how many records the command history fills it to")
 	flag.Usage = usage
 	flag.Parse()
+	_ = os.Setenv("CGO_ENABLED", "0") // The Runtime is built as a release is. It fails only for a bad name.
 	if err := run(s, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "speed:", err)
 		os.Exit(1)
