@@ -163,6 +163,9 @@ func putFact(facts map[string]Fact, values map[string]any, def *policy.Fact, f F
 	}
 	if f.Error != "" {
 		f.Value, f.Error = nil, call.Shorten(f.Error, maxMessage)
+		if def.Source == policy.FromLast {
+			values[def.Name] = expr.Unknown{} // Absent would say that there was no execution.
+		}
 	}
 	if f.Source == "" {
 		f.Source = sourceOf(def)

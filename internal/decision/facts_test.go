@@ -96,13 +96,14 @@ func TestALastFactCanBeAskedForInEveryWay(t *testing.T) {
 		"facts.before != null && timestamp(facts.before.at) < now",
 	} {
 		p := compile(t, fmt.Sprintf(`
-actions: {ship: {effect: update, facts: {before: {last: ship}}}}
+actions: {ship: {effect: update, target: agent.id, facts: {before: {last: ship, target: args.customer}}}}
 agents: {support: {boundary: {action: ship}}}
 rules: [{id: again, when: %q, then: stop}]`, ranBefore))
-		c := proposal{action: "ship"}
+		c := proposal{action: "ship", args: `{"customer": "c1"}`}
 		runTable(t, p, []row{
+			{ranBefore + ", with no target", proposal{action: "ship"}, "stop error:again", ""},
 			{ranBefore + ", at first", c, "act", ""},
-			{ranBefore + ", later", c.in(world{last: map[string]string{"ship": earlier}}), "stop rule:again", ""},
+			{ranBefore + ", later", c.in(world{last: map[string]string{"ship c1": earlier}}), "stop rule:again", ""},
 		})
 	}
 }

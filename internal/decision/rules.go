@@ -1,9 +1,9 @@
 package decision
 
 import (
-	"encoding/json"
 	"fmt"
 
+	"github.com/runtime-os/runtimeos/internal/expr"
 	"github.com/runtime-os/runtimeos/internal/policy"
 )
 
@@ -95,7 +95,7 @@ func (s *sheet) sameIfPresent(r *policy.Rule, absent bool) bool {
 	vars := s.vars
 	vars.Facts = copyOf(vars.Facts)
 	for _, sl := range s.unrecorded {
-		vars.Facts[sl.fact] = json.Number("unreadable")
+		vars.Facts[sl.fact] = expr.Unknown{}
 	}
 	present, err := r.When.Bool(&vars)
 	return err == nil && present == absent

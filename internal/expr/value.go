@@ -88,6 +88,9 @@ type None struct{}
 // MarshalJSON implements json.Marshaler.
 func (None) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
 
+// Unknown is a field that could not be worked out. Every way of asking for it is an error.
+type Unknown struct{}
+
 // none is None's value: a null that only isNone tells from the others.
 const none = types.Null(1)
 
@@ -118,6 +121,8 @@ func (a adapter) NativeToValue(v any) ref.Val {
 		return types.NullValue
 	case None:
 		return none
+	case Unknown:
+		return types.WrapErr(&failure{format: "a fact could not be worked out"})
 	case []string:
 		return types.NewStringList(a, v)
 	case time.Time:
