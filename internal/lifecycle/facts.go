@@ -32,11 +32,11 @@ const (
 
 // fetchFacts fetches a proposal's facts with the Runtime's own authority, and then
 // evaluates all that needs no lock.
-func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
+func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) error {
 	outset := decision.Outset{Now: rt.now()}
 	if p.action != nil && p.action.ReadsRun {
-		if rt.read(ctx, call.Caller{}, func(t *txn) error { outset = t.outset(p); return nil }) != nil {
-			return // Its facts stay absent.
+		if err := rt.read(ctx, call.Caller{}, func(t *txn) error { outset = t.outset(p); return nil }); err != nil {
+			return err
 		}
 	}
 	p.draft.SetOutset(outset)
@@ -57,6 +57,7 @@ func (rt *Runtime) fetchFacts(ctx context.Context, p *proposal) {
 		}
 	}
 	p.draft.Evaluate()
+	return nil
 }
 
 func (t *txn) outset(p *proposal) decision.Outset {

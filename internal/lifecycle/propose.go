@@ -89,7 +89,9 @@ func (rt *Runtime) propose(ctx context.Context, who call.Caller, p *proposal, s 
 		// longer so under the lock, the next try fetches them.
 		unfetched := peek && p.fetches() && rt.decidedWithoutFacts(ctx, who, p)
 		if peek = false; !unfetched {
-			rt.fetchFacts(ctx, p)
+			if err := rt.fetchFacts(ctx, p); err != nil {
+				return err
+			}
 		}
 		id, err = rt.answer(ctx, who, func(t *txn) (string, error) {
 			made, sent = nil, nil

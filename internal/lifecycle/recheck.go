@@ -13,8 +13,7 @@ func (rt *Runtime) refresh(ctx context.Context, p *proposal) error {
 	if err := p.begin(rt.store.Snapshot(), false); err != nil {
 		return err
 	}
-	rt.fetchFacts(ctx, p)
-	return nil
+	return rt.fetchFacts(ctx, p)
 }
 
 // judgeAgain is judge for a recheck or an edit. Facts that could not be fetched
