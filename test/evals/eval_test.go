@@ -34,7 +34,7 @@ cases:
       - answer: {contains: paid in full, lacks: sorry, matches: '^used\b'}
       - decision: {action: transfer_money, args: {amount: 40}, target: x, verdict: act, outcome: succeeded, count: 1}
       - read: {action: get_order, args: {order_id: Z9}, expect: {total: 70.00}}
-      - command: [grep, -q, '"action":"transfer_money"']
+      - command: [sh, -c, 'case $(cat) in *\"action\":\"transfer_money\"*) ;; *) exit 1; esac']
   - {name: "failed: does not contain", task: say no, checks: [answer: {contains: "yes"}]}
   - {name: "failed: is not", task: say yes sir, checks: [answer: {equals: "yes"}]}
   - {name: "failed: expected no decision with because amount_limit", task: pay 1001, checks: [decision: {because: amount_limit, count: 0}]}

@@ -82,7 +82,7 @@ func TestEachLayerIsNamedWhenItFails(t *testing.T) {
 		{"tool", agentFile, "get_order", inTurn(calls(`get_order {"order_id":"none"}`))},
 		{"policy", agentFile, "delete_customer", inTurn(calls(`delete_customer {"customer":"c1"}`))},
 		{"policy", strings.Replace(agentFile, "support", "unread", 1) + handbook, "add documents/handbook", inTurn(calls(`search_documents {"query":"x"}`))},
-		{"verification", agentFile + "verify: 'grep -q paid'", "3 times", inTurn(says("Done."))},
+		{"verification", agentFile + "verify: 'case $(cat) in *paid*) ;; *) exit 1; esac'", "3 times", inTurn(says("Done."))},
 		{"verification", agentFile + "verify: {action: get_order, args: {order_id: A1}, expect: {refunded: 7}}", "result.refunded is 0, not 7", inTurn(says("Done."))},
 		{"verification", agentFile + "max_steps: 1\nverify: echo unpaid; false", "unpaid", inTurn(says("Done."))},
 		{"verification", agentFile + "verify: {command: [no-such-program]}", "could not be started", inTurn(says("Done."))},
@@ -120,7 +120,7 @@ func TestAToolTakesThePlaceOfDocumentSearch(t *testing.T) {
 func TestAFailedCheckIsToldToTheModelAndTaintsTheRun(t *testing.T) {
 	d := openDesk(t, "")
 	d.model.play(inTurn(says("Done."), calls(mailOut), says("It is paid.")))
-	r := d.run("done", agentFile+`verify: 'grep -q paid || { echo "not in $RUNTIMEOS_RUN: $RUNTIMEOS_TASK"; exit 4; }'`, harness.Options{})
+	r := d.run("done", agentFile+`verify: 'case $(cat) in *paid*) ;; *) echo "not in $RUNTIMEOS_RUN: $RUNTIMEOS_TASK"; exit 4; esac'`, harness.Options{})
 	has(t, d.model.last(), "exit status 4", "not in "+r.Run+": Help the customer.", "The run is tainted.")
 	replayed := d.Run(d.Admin.Token, "ledger", "verify")
 	equal(t, "verifying the ledger: "+replayed.Stderr, replayed.Code, "0")
