@@ -106,8 +106,11 @@ def test_a_wait_is_logged_once_with_its_link(rt: Runtime, caplog: pytest.LogCapt
     async def ship() -> None:
         pytest.fail("it ran")
 
+    def await_ship() -> None:
+        asyncio.run(ship())
+
     governed(action="echo")(lambda: None)()
-    for call in (governed(action="ship", timeout=0.01)(lambda: pytest.fail("it ran")), lambda: asyncio.run(ship())):
+    for call in (governed(action="ship", timeout=0.01)(lambda: pytest.fail("it ran")), await_ship):
         with pytest.raises(runtimeos.Waiting) as waiting:
             call()
         [record] = [r for r in caplog.records if r.name == "runtimeos"]
