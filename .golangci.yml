@@ -95,6 +95,11 @@ linters:
       # Tests hold made-up credentials, seeded randomness and loose files on purpose.
       - path: _test\.go$
         linters: [gosec]
+      # These two write only JSON, and say so. G705 takes that for XSS in some runs and not in
+      # others, so a nolint comment would sometimes be reported as unused.
+      - path: internal/inbound/(mcp/outlet|peer/peer)\.go
+        text: G705
+        linters: [gosec]
 
 formatters:
   enable: [gofmt, goimports]

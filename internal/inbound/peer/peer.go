@@ -51,7 +51,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(data) //nolint:gosec // It is JSON, and says so.
+	_, _ = w.Write(data)
 }
 
 func (h *Handler) serve(r *http.Request) (_ *federation.Message, err error) {
