@@ -103,7 +103,7 @@ func (s *signal) work(t *testing.T, agent *runtimetest.Client) bool {
 }
 
 func TestEveryAnswerSurvivesAKill(t *testing.T) {
-	p := runtimetest.Serve(t, runtimetest.Options{Policy: policy})
+	p := runtimetest.Serve(t, runtimetest.Options{Policy: policy, Config: "caps: {waiting: 100000}\n"})
 	agent := p.Agent("clerk")
 	random := rand.New(rand.NewPCG(1, 2))
 	var signals []*signal
